@@ -1,0 +1,1 @@
+//! The commands: arguments and I/O only. Each binary calls one module here.

@@ -1,0 +1,1 @@
+//! Per-thread counters on `perf_event_open`, and the writing of records.

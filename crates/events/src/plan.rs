@@ -1,0 +1,59 @@
+//! What the collector opens, and how events follow from it.
+
+use std::ops::Range;
+
+use perfsuite_format::{Domain, EventKind, Reason};
+
+/// The most kernel counters that one thread opens.
+pub const MAX_COUNTERS: usize = 128;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub counters: Vec<Counter>,
+    /// Consecutive ranges of `counters`. Each is one kernel group, led by its first counter.
+    pub groups: Vec<Range<usize>>,
+    pub events: Vec<PlannedEvent>,
+    /// The groups do not all fit on the hardware at once.
+    pub multiplexed: bool,
+}
+
+/// The fields of a `perf_event_attr` that say what to count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Counter {
+    pub perf_type: u32,
+    pub config: u64,
+    /// For a breakpoint, its address.
+    pub config1: u64,
+    /// For a breakpoint, its length.
+    pub config2: u64,
+    pub breakpoint_type: u32,
+    pub domain: Domain,
+    /// It takes a counter of the CPU's PMU.
+    pub hardware: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlannedEvent {
+    /// As the user gave it.
+    pub name: String,
+    pub kind: EventKind,
+    pub derived: bool,
+    pub approximate: bool,
+    pub terms: Result<Vec<Term>, Reason>,
+}
+
+/// An event is the sum of its terms.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    /// An index into [`Plan::counters`].
+    pub counter: usize,
+    pub weight: i64,
+}
+
+/// A counter as the kernel reports it, or the difference of two such reports.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RawCount {
+    pub value: u64,
+    pub enabled_ns: u64,
+    pub running_ns: u64,
+}

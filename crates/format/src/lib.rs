@@ -1,0 +1,15 @@
+//! The measurement model, run settings, and PerfSuite XML in and out.
+
+#![forbid(unsafe_code)]
+
+mod keyword;
+mod model;
+pub mod write;
+
+pub use model::*;
+
+/// The XML namespace of all that PerfSuite's format lacks.
+pub const NAMESPACE: &str = "urn:perfsuite-rs:record";
+
+/// The version of what lives in [`NAMESPACE`]. Additions that older readers can skip keep it.
+pub const FORMAT_VERSION: u32 = 1;

@@ -1,0 +1,141 @@
+//! Events and their readings.
+
+use super::Text;
+use crate::keywords;
+
+keywords! {
+    /// The processor mode in which events are counted.
+    #[derive(Default)]
+    pub enum Domain {
+        #[default]
+        User = "user",
+        Kernel = "kernel",
+        All = "all",
+    }
+}
+
+keywords! {
+    pub enum EventKind {
+        Preset = "preset",
+        Native = "native",
+    }
+}
+
+keywords! {
+    /// PerfSuite's name for the library behind a measurement.
+    pub enum Class {
+        Papi = "PAPI",
+        Perfmon = "perfmon",
+        Null = "null",
+        Itimer = "itimer",
+        Profil = "profil",
+    }
+}
+
+keywords! {
+    /// Why an event has no value.
+    pub enum Reason {
+        NoPmu = "no-pmu",
+        NotPermitted = "not-permitted",
+        NoSystemCall = "no-system-call",
+        NotOnThisCpu = "not-on-this-cpu",
+        Rejected = "rejected",
+        NoFreeCounter = "no-free-counter",
+        NoDescriptor = "no-descriptor",
+        DescriptorClosed = "descriptor-closed",
+        NeverRan = "never-ran",
+        Inconsistent = "inconsistent",
+        NotSimulated = "not-simulated",
+        Unknown = "unknown",
+    }
+}
+
+impl Reason {
+    pub const fn cause(self) -> &'static str {
+        match self {
+            Self::NoPmu => "this machine exposes no hardware counters (no PMU)",
+            Self::NotPermitted => "the kernel denies access to the counters",
+            Self::NoSystemCall => "perf_event_open is missing or blocked",
+            Self::NotOnThisCpu => "this CPU has no such event",
+            Self::Rejected => "the kernel rejects the event",
+            Self::NoFreeCounter => "no counter is free for it",
+            Self::NoDescriptor => "no file descriptor could be spared for it",
+            Self::DescriptorClosed => "the program closed the counter's descriptor",
+            Self::NeverRan => "it never got a turn on a counter",
+            Self::Inconsistent => "its operands give a negative count",
+            Self::NotSimulated => "the simulator does not model it",
+            Self::Unknown => "the cause is not known",
+        }
+    }
+
+    pub const fn remedy(self) -> Option<&'static str> {
+        Some(match self {
+            Self::NoPmu => "use bare metal, or a virtual machine with a virtual PMU",
+            Self::NotPermitted => {
+                "ask for kernel.perf_event_paranoid=2 (1 to count in the kernel), \
+                 or CAP_PERFMON in a container"
+            }
+            Self::NoSystemCall => "allow perf_event_open in the container's seccomp profile",
+            Self::NotOnThisCpu | Self::Rejected => "psinv -p lists the events that count here",
+            Self::NoFreeCounter => "ask for fewer events",
+            Self::NoDescriptor => "raise the hard limit (ulimit -Hn), or ask for fewer events",
+            Self::DescriptorClosed => "measure it from outside with --supervise",
+            Self::NeverRan | Self::Inconsistent => "run for longer, or ask for fewer events",
+            Self::NotSimulated | Self::Unknown => return None,
+        })
+    }
+}
+
+/// A count, and how far it can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reading {
+    Exact(u64),
+    /// Extrapolated from the share of the time, `coverage`, for which it was counted.
+    Scaled {
+        value: u64,
+        coverage: f64,
+        /// It had too few turns on a counter for the extrapolation to be trusted.
+        too_short: bool,
+    },
+    Simulated(u64),
+    /// As PerfSuite stored it: possibly negative, and of unknown coverage.
+    Stored(i64),
+    Unavailable(Reason),
+}
+
+impl Reading {
+    pub fn value(self) -> Option<i128> {
+        match self {
+            Self::Exact(value) | Self::Scaled { value, .. } | Self::Simulated(value) => {
+                Some(value.into())
+            }
+            Self::Stored(value) => Some(value.into()),
+            Self::Unavailable(_) => None,
+        }
+    }
+}
+
+/// How a report's events were counted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counting<S = Text> {
+    pub class: Class,
+    pub version: Option<S>,
+    pub domain: Domain,
+    pub multiplexed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event<S = Text> {
+    /// As the user gave it.
+    pub name: S,
+    pub kind: EventKind,
+    pub derived: bool,
+    /// The CPU's events only come close to what the preset means.
+    pub approximate: bool,
+    /// Over the thread's whole life.
+    pub reading: Reading,
+    /// Between `MPI_Init` and `MPI_Finalize`.
+    pub window: Option<Reading>,
+    /// Outside MPI and OpenMP waits, over the thread's whole life.
+    pub useful: Option<Reading>,
+}

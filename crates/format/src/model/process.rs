@@ -1,0 +1,124 @@
+//! What holds for a whole process.
+
+use std::time::Duration;
+
+use super::Text;
+use crate::keywords;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProcessRecord {
+    pub info: Process,
+    pub objects: Vec<CodeObject>,
+    pub resources: Vec<ResourceSample>,
+}
+
+/// One image of a process, as it stood when the record was written.
+///
+/// With one file a thread, each file has its own copy, and the longest `wall` marks the newest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Process<S = Text> {
+    pub source: Source,
+    /// `PS_RUN_ID`, or else the job launcher's identity for the run.
+    pub run: Option<S>,
+    /// `run` is the user's `PS_RUN_ID`.
+    pub run_named: bool,
+    /// Shared by a launch and all its descendants, and by nothing else.
+    pub launch: S,
+    pub parent_pid: u32,
+    /// The command line, joined by spaces.
+    pub arguments: S,
+    /// Since the Unix epoch. With host and pid, it identifies the image.
+    pub started: Duration,
+    pub wall: Duration,
+    pub ending: Ending,
+    /// The exit status or the signal's number, as `ending` says.
+    pub ending_code: Option<i32>,
+    /// The image itself initialised MPI. Otherwise `rank` is only what it inherited in its
+    /// environment, as a wrapper script or a rank's child does too.
+    pub uses_mpi: bool,
+    pub rank: Option<u32>,
+    pub world_size: Option<u32>,
+    /// The length of the window from the end of `MPI_Init` to the start of `MPI_Finalize`.
+    pub window: Option<Duration>,
+    /// MPI and OpenMP were timed; if not, their times are unknown rather than zero.
+    pub mpi_timed: bool,
+    pub openmp_timed: bool,
+    /// A parallel region ran.
+    pub uses_openmp: bool,
+    /// Threads that the program made and that have no report.
+    pub unmeasured_threads: u32,
+    /// Of all threads, measured or not.
+    pub cpu: Option<Duration>,
+    pub peak_memory_bytes: Option<u64>,
+    pub io: Option<Io>,
+}
+
+keywords! {
+    /// What made a record.
+    pub enum Source {
+        Preload = "preload",
+        Api = "api",
+        /// Totals of a whole process tree, counted from outside.
+        Supervisor = "supervisor",
+        /// Counts from Callgrind; its times mean nothing.
+        Simulator = "simulator",
+    }
+}
+
+keywords! {
+    /// The occasion on which a record was written.
+    pub enum Ending {
+        Exit = "exit",
+        Exec = "exec",
+        MpiFinalize = "mpi-finalize",
+        /// A thread ended, or the API asked for a record, and the process went on.
+        Running = "running",
+        Signal = "signal",
+        MpiAbort = "mpi-abort",
+    }
+}
+
+impl Ending {
+    pub const fn status(self) -> Status {
+        match self {
+            Self::Signal | Self::MpiAbort => Status::Partial,
+            _ => Status::Complete,
+        }
+    }
+}
+
+keywords! {
+    pub enum Status {
+        Complete = "complete",
+        Partial = "partial",
+    }
+}
+
+/// Bytes passed to `read`, `write` and their relatives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Io {
+    pub read_bytes: u64,
+    pub written_bytes: u64,
+    /// The kernel has added in the bytes of children that the process waited for.
+    pub includes_children: bool,
+}
+
+/// An executable or library that OpenMP regions refer to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CodeObject<S = Text> {
+    pub id: u32,
+    pub path: S,
+    /// In hexadecimal.
+    pub build_id: Option<S>,
+}
+
+/// The state of a supervised process tree at one moment.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ResourceSample {
+    /// Since the start.
+    pub at: Duration,
+    pub resident_bytes: u64,
+    /// Used so far.
+    pub cpu: Duration,
+    pub processes: u32,
+}

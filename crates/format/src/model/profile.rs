@@ -1,0 +1,46 @@
+//! Raw samples of the program counter.
+
+use super::{Class, Domain, EventKind, Text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProfileRecord {
+    pub info: Profile,
+    pub modules: Vec<ModuleRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Profile<S = Text> {
+    pub class: Class,
+    /// The event that was really sampled.
+    pub event: S,
+    pub kind: EventKind,
+    pub domain: Domain,
+    /// The event that was asked for, if it was unavailable.
+    pub instead_of: Option<S>,
+    /// Events between two samples.
+    pub period: Option<u64>,
+    pub total_samples: u64,
+    /// Samples that were taken but not kept; they are not in `total_samples`.
+    pub lost_samples: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModuleRecord {
+    pub info: Module,
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Module<S = Text> {
+    pub path: S,
+    /// What the loader added to the addresses in the file.
+    pub offset: u64,
+    /// In hexadecimal.
+    pub build_id: Option<S>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    pub pc: u64,
+    pub count: u64,
+}

@@ -1,0 +1,105 @@
+//! What one thread did, beyond its event counts.
+
+use std::time::Duration;
+
+use super::{Reading, Status, Text};
+use crate::keywords;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Thread<S = Text> {
+    pub role: Role,
+    pub status: Status,
+    /// How many threads the entry stands for. Above 1, its times and counts are their sums.
+    pub stands_for: u64,
+    /// Since the start of the process.
+    pub started: Duration,
+    /// Its number in the outermost OpenMP team that it last worked for. Threads that follow
+    /// one another, or belong to a nested team, share a slot.
+    pub team_slot: Option<u32>,
+    /// The CPUs on which it was last allowed to run, such as `0-3,8`.
+    pub affinity: Option<S>,
+    pub usage: Option<Usage>,
+    pub life: TimeSplit,
+    /// The part of its life between `MPI_Init` and `MPI_Finalize`.
+    pub window: Option<TimeSplit>,
+}
+
+keywords! {
+    pub enum Role {
+        Main = "main",
+        OpenMp = "openmp",
+        Worker = "worker",
+        /// Made inside an MPI call, or by another helper.
+        Helper = "helper",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub minor_faults: u64,
+    pub major_faults: u64,
+    pub voluntary_switches: u64,
+    pub involuntary_switches: u64,
+}
+
+/// Where a stretch of a thread's life went. Time while measurement was paused is in no field.
+///
+/// `mpi`, `omp_wait` and `omp_idle` are disjoint parts of `wall`, and the rest is work.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TimeSplit {
+    pub wall: Duration,
+    pub cpu: Duration,
+    pub mpi: Duration,
+    /// The part of `cpu` that was spent in MPI.
+    pub mpi_cpu: Duration,
+    /// At OpenMP barriers and locks, and in forking and joining teams.
+    pub omp_wait: Duration,
+    /// An OpenMP worker's time outside parallel regions.
+    pub omp_idle: Duration,
+}
+
+/// A thread's outermost calls of one MPI function, over its whole life.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MpiCall<S = Text> {
+    pub name: S,
+    pub calls: u64,
+    pub time: Duration,
+}
+
+/// A thread's part in one OpenMP parallel region, without the regions nested in it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OmpRegion {
+    /// Absent for the entry that sums the regions past the collector's limit.
+    pub site: Option<CodeSite>,
+    pub calls: u64,
+    pub work: Duration,
+    pub wait: Duration,
+    pub mpi: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CodeSite {
+    /// The id of one of the process's code objects.
+    pub object: u32,
+    /// As the object's symbols count it: within the region's outlined function, or within the
+    /// call that starts the region.
+    pub address: u64,
+}
+
+/// A thread's time in a region that the program named, with the regions nested in it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Region<S = Text> {
+    /// Unique within the report.
+    pub id: u32,
+    pub parent: Option<u32>,
+    pub name: S,
+    pub calls: u64,
+    pub time: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RegionRecord {
+    pub info: Region,
+    /// By event name.
+    pub counts: Vec<(Text, Reading)>,
+}

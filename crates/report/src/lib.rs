@@ -1,0 +1,3 @@
+//! Loads, aggregates and renders measurements.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,11 @@
+//! What the end-to-end tests share: an installed copy, test programs, and scratch directories.
+
+mod install;
+mod mpi;
+mod program;
+mod scratch;
+
+pub use install::{prefix, project_root};
+pub use mpi::Mpi;
+pub use program::Program;
+pub use scratch::{Outcome, Scratch};
