@@ -1,1 +1,4 @@
 //! Per-thread counters on `perf_event_open`, and the writing of records.
+
+pub mod host;
+pub mod machine;

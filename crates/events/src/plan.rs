@@ -39,6 +39,8 @@ pub struct PlannedEvent {
     pub kind: EventKind,
     pub derived: bool,
     pub approximate: bool,
+    /// A default chose it, not the user, so its absence deserves no warning.
+    pub optional: bool,
     pub terms: Result<Vec<Term>, Reason>,
 }
 
@@ -48,6 +50,8 @@ pub struct Term {
     /// An index into [`Plan::counters`].
     pub counter: usize,
     pub weight: i64,
+    /// Consecutive terms with the same operand count one event on each type of core.
+    pub operand: usize,
 }
 
 /// A counter as the kernel reports it, or the difference of two such reports.
@@ -57,3 +61,10 @@ pub struct RawCount {
     pub enabled_ns: u64,
     pub running_ns: u64,
 }
+
+/// The kernel's fixed values of [`Counter::perf_type`].
+pub const TYPE_HARDWARE: u32 = 0;
+pub const TYPE_SOFTWARE: u32 = 1;
+pub const TYPE_CACHE: u32 = 3;
+pub const TYPE_RAW: u32 = 4;
+pub const TYPE_BREAKPOINT: u32 = 5;

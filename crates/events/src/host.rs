@@ -1,0 +1,79 @@
+//! What planning needs to know about a machine.
+
+use crate::cpu::Model;
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub model: &'static Model,
+    /// One for each type of core; none where hardware counters are not exposed.
+    pub pmus: Vec<CorePmu>,
+    /// The NMI watchdog keeps a counter for itself.
+    pub watchdog: bool,
+    /// Cores have more than one hardware thread, which halves the counters of some CPUs.
+    pub smt: bool,
+    pub natives: &'static dyn Natives,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CorePmu {
+    /// Its directory under `/sys/bus/event_source/devices`.
+    pub name: String,
+    pub perf_type: u32,
+}
+
+impl Host {
+    pub fn has_pmu(&self) -> bool {
+        !self.pmus.is_empty()
+    }
+
+    /// A machine with this CPU as distributions set it up: SMT and the watchdog are on.
+    pub fn typical(model: &'static Model) -> Self {
+        let pmus = vec![CorePmu { name: "cpu".to_owned(), perf_type: crate::TYPE_RAW }];
+        Self { model, pmus, watchdog: true, smt: true, natives: &NoNatives }
+    }
+}
+
+/// Descriptions of native events from outside. Only names that need them make us look.
+pub trait Natives: std::fmt::Debug + Sync {
+    /// The trimmed text of a file under `/sys/bus/event_source/devices`.
+    fn sysfs_text(&self, _path: &str) -> Option<String> {
+        None
+    }
+
+    /// The entries of a directory there, sorted.
+    fn sysfs_entries(&self, _path: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn libpfm_encode(&self, _name: &str) -> Result<LibpfmEvent, LibpfmError> {
+        Err(LibpfmError::NotInstalled)
+    }
+
+    /// The events, with each of their unit masks, that libpfm4 knows for this machine's cores.
+    fn libpfm_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+#[derive(Debug)]
+pub struct NoNatives;
+
+impl Natives for NoNatives {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LibpfmEvent {
+    pub perf_type: u32,
+    pub config: u64,
+    pub config1: u64,
+    pub config2: u64,
+    /// The name's own modifiers chose it.
+    pub domain: Option<perfsuite_format::Domain>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LibpfmError {
+    NotInstalled,
+    NotFound,
+    /// It knows the event, but not as it was qualified.
+    Invalid(String),
+}

@@ -1,0 +1,85 @@
+//! The events that the kernel defines for every CPU, under perf's names.
+
+use perfsuite_format::Domain;
+
+use crate::{Counter, TYPE_CACHE, TYPE_HARDWARE, TYPE_SOFTWARE};
+
+/// By `PERF_COUNT_HW_*`; an event's usual name comes first.
+const HARDWARE: [&str; 10] = [
+    "cycles cpu-cycles",
+    "instructions",
+    "cache-references",
+    "cache-misses",
+    "branches branch-instructions",
+    "branch-misses",
+    "bus-cycles",
+    "stalled-cycles-frontend idle-cycles-frontend",
+    "stalled-cycles-backend idle-cycles-backend",
+    "ref-cycles",
+];
+
+/// By `PERF_COUNT_SW_*`.
+const SOFTWARE: [&str; 9] = [
+    "cpu-clock",
+    "task-clock",
+    "page-faults faults",
+    "context-switches cs",
+    "cpu-migrations migrations",
+    "minor-faults",
+    "major-faults",
+    "alignment-faults",
+    "emulation-faults",
+];
+const CONTEXT_SWITCHES: u64 = 3;
+const CPU_MIGRATIONS: u64 = 4;
+
+/// By `PERF_COUNT_HW_CACHE_*`.
+const CACHES: [&str; 7] = ["L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"];
+
+/// By operation, and within it by result.
+const CACHE_ACCESSES: [&str; 6] =
+    ["loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses"];
+
+fn position(table: &[&str], name: &str) -> Option<u64> {
+    let has_name = |names: &&str| names.split(' ').any(|known| known.eq_ignore_ascii_case(name));
+    table.iter().position(has_name).map(|index| index as u64)
+}
+
+pub(crate) fn hardware(name: &str) -> Option<Counter> {
+    let generic = position(&HARDWARE, name).map(|config| (TYPE_HARDWARE, config));
+    let (perf_type, config) = generic.or_else(|| Some((TYPE_CACHE, cache(name)?)))?;
+    Some(Counter { perf_type, config, hardware: true, ..Counter::default() })
+}
+
+fn cache(name: &str) -> Option<u64> {
+    CACHES.iter().zip(0..).find_map(|(cache, id)| {
+        let (start, rest) = name.split_at_checked(cache.len())?;
+        let rest = rest.strip_prefix('-').filter(|_| start.eq_ignore_ascii_case(cache))?;
+        let access = position(&CACHE_ACCESSES, rest)?;
+        Some(id | (access / 2) << 8 | (access % 2) << 16)
+    })
+}
+
+pub(crate) fn software(name: &str) -> Option<Counter> {
+    let config = position(&SOFTWARE, name)?;
+    Some(Counter { perf_type: TYPE_SOFTWARE, config, ..Counter::default() })
+}
+
+/// Switches and migrations happen in the kernel, so the user domain would read a false 0.
+pub(crate) fn forced_domain(counter: &Counter) -> Option<Domain> {
+    let scheduler = matches!(counter.config, CONTEXT_SWITCHES | CPU_MIGRATIONS);
+    (counter.perf_type == TYPE_SOFTWARE && scheduler).then_some(Domain::All)
+}
+
+fn usual_names(table: &'static [&str]) -> impl Iterator<Item = String> {
+    table.iter().filter_map(|names| names.split(' ').next()).map(str::to_owned)
+}
+
+pub fn hardware_names() -> impl Iterator<Item = String> {
+    let accesses = |cache| CACHE_ACCESSES.map(|access| format!("{cache}-{access}"));
+    usual_names(&HARDWARE).chain(CACHES.into_iter().flat_map(accesses))
+}
+
+pub fn software_names() -> impl Iterator<Item = String> {
+    usual_names(&SOFTWARE)
+}
