@@ -4,6 +4,7 @@
 
 mod keyword;
 mod model;
+pub mod read;
 pub mod write;
 
 pub use model::*;
