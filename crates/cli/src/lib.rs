@@ -1,1 +1,3 @@
 //! The commands: arguments and I/O only. Each binary calls one module here.
+
+pub mod psprocess;

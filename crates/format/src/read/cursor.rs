@@ -119,9 +119,8 @@ impl<R: BufRead> Cursor<R> {
     }
 
     pub fn optional<T: Value>(&self, name: &str) -> Result<Option<T>> {
-        let parse = |text: &str| {
-            T::parse(text.trim_ascii()).ok_or_else(|| self.bad_value::<T>(name, text))
-        };
+        let parse =
+            |text: &str| T::parse(text.trim_ascii()).ok_or_else(|| self.bad_value::<T>(name, text));
         self.attribute(name).map(parse).transpose()
     }
 
@@ -209,7 +208,9 @@ impl<R: BufRead> Cursor<R> {
                 match (name.resolve_char_ref().map_err(malformed)?, resolve_xml_entity(name)) {
                     (Some(character), _) => self.text.push(character),
                     (None, Some(text)) => self.text.push_str(text),
-                    (None, None) => return Err(malformed(format!("unknown entity &{:.60};", &**name))),
+                    (None, None) => {
+                        return Err(malformed(format!("unknown entity &{:.60};", &**name)));
+                    }
                 }
             }
             Event::Text(_) | Event::CData(_) | Event::GeneralRef(_) => {}

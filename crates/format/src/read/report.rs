@@ -66,7 +66,11 @@ impl Reader {
         xml.found(has_host.then_some(()), "hwpcreport", "hostname")?;
         xml.found(has_wall_clock.then_some(()), "hwpcreport", "wallclock")?;
         let has_data = report.counting.is_some() || report.profile.is_some();
-        xml.found((has_data || report.thread.is_some()).then_some(()), "hwpcreport", "hwpceventdata")?;
+        xml.found(
+            (has_data || report.thread.is_some()).then_some(()),
+            "hwpcreport",
+            "hwpceventdata",
+        )?;
         earlier.lend_to(&mut report);
         if report.thread.is_some() {
             xml.found(report.process.as_ref(), "hwpcreport", "psx:process")?;
@@ -128,7 +132,8 @@ impl Reader {
                     "ticks" => WallClock::Ticks(xml.content()?),
                     "seconds" => WallClock::Seconds(xml.content()?),
                     units => {
-                        let message = format!("<wallclock> is in \"{units:.60}\", not ticks or seconds");
+                        let message =
+                            format!("<wallclock> is in \"{units:.60}\", not ticks or seconds");
                         return Err(xml.invalid(message));
                     }
                 };

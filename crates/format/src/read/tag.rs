@@ -35,7 +35,8 @@ impl Tag {
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
         let bytes = self.text.as_bytes();
-        let is_it = |key: &Range<usize>| key.len() == name.len() && bytes[key.clone()] == *name.as_bytes();
+        let is_it =
+            |key: &Range<usize>| key.len() == name.len() && bytes[key.clone()] == *name.as_bytes();
         let (_, value) = self.attributes.iter().find(|(key, _)| is_it(key))?;
         Some(&self.text[value.clone()])
     }

@@ -1,0 +1,191 @@
+//! Whatever the writer writes, the reader reads back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use perfsuite_format::write::{Syntax, Writer};
+use perfsuite_format::*;
+use proptest::collection::vec;
+use proptest::option::of as maybe;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+fn text() -> impl Strategy<Value = Text> {
+    "[a-zé<&\"']([a-z 世\t\r\n<>&\"';#]{0,8}[a-z>])?".prop_map(Text::from)
+}
+
+fn time() -> impl Strategy<Value = Duration> {
+    (0..4_000_000_000_000_000_000u64).prop_map(Duration::from_nanos)
+}
+
+fn reading() -> impl Strategy<Value = Reading> {
+    prop_oneof![
+        any::<u64>().prop_map(Reading::Exact),
+        any::<u64>().prop_map(Reading::Simulated),
+        any::<i64>().prop_map(Reading::Stored),
+        select(Reason::ALL).prop_map(Reading::Unavailable),
+        (any::<u64>(), 0.0..=1.0, any::<bool>()).prop_map(|(value, coverage, too_short)| {
+            Reading::Scaled { value, coverage, too_short }
+        }),
+    ]
+}
+
+prop_compose! {
+    fn event()(name in text(), kind in select(EventKind::ALL), [derived, approximate] in any::<[bool; 2]>(),
+               reading in reading(), window in maybe(reading()), useful in maybe(reading())) -> Event {
+        Event { name, kind, derived, approximate, reading, window, useful }
+    }
+}
+
+prop_compose! {
+    fn split()(times in [time(), time(), time(), time(), time(), time()]) -> TimeSplit {
+        let [wall, cpu, mpi, mpi_cpu, omp_wait, omp_idle] = times;
+        TimeSplit { wall, cpu, mpi, mpi_cpu, omp_wait, omp_idle }
+    }
+}
+
+prop_compose! {
+    fn thread()(role in select(Role::ALL), status in select(Status::ALL), stands_for in 1..3u64,
+                started in time(), team_slot in any::<Option<u32>>(), affinity in maybe(text()),
+                usage in any::<Option<[u64; 4]>>(), life in split(), window in maybe(split())) -> Thread {
+        let usage = usage.map(|[minor_faults, major_faults, voluntary_switches, involuntary_switches]| {
+            Usage { minor_faults, major_faults, voluntary_switches, involuntary_switches }
+        });
+        Thread { role, status, stands_for, started, team_slot, affinity, usage, life, window }
+    }
+}
+
+prop_compose! {
+    fn process()(source in select(Source::ALL), ending in select(Ending::ALL),
+                 [run, build_id] in [maybe(text()), maybe(text())],
+                 [launch, arguments, path] in [text(), text(), text()],
+                 [started, wall] in [time(), time()], [window, cpu] in [maybe(time()), maybe(time())],
+                 flags in any::<[bool; 6]>(), numbers in any::<[u32; 4]>(),
+                 [rank, world_size] in any::<[Option<u32>; 2]>(),
+                 (ending_code, peak_memory_bytes, io) in any::<(Option<i32>, Option<u64>, Option<[u64; 2]>)>())
+                 -> ProcessRecord {
+        let [run_named, uses_mpi, mpi_timed, openmp_timed, uses_openmp, includes_children] = flags;
+        let [parent_pid, unmeasured_threads, id, processes] = numbers;
+        let io = io.map(|[read_bytes, written_bytes]| Io { read_bytes, written_bytes, includes_children });
+        ProcessRecord {
+            info: Process {
+                source, run, run_named, launch, parent_pid, arguments, started, wall, ending,
+                ending_code, uses_mpi, rank, world_size, window, mpi_timed, openmp_timed,
+                uses_openmp, unmeasured_threads, cpu, peak_memory_bytes, io,
+            },
+            objects: vec![CodeObject { id, path, build_id }],
+            resources: vec![ResourceSample { at: wall, resident_bytes: id.into(), cpu: started, processes }],
+        }
+    }
+}
+
+prop_compose! {
+    fn machine()([vendor, cpuid, kind] in [text(), text(), text()], brand in maybe(text()),
+                 numbers in any::<[u32; 5]>(), [mhz_assumed, full] in any::<[bool; 2]>(),
+                 size_unit in select(CacheUnit::ALL), line_bytes in any::<Option<u32>>()) -> Machine {
+        let [cpu_count, cache_levels, level, ways, page_kb] = numbers;
+        let (kind, associativity) = (kind.to_string(), Associativity { full, ways });
+        Machine {
+            cpu_count, mhz_assumed, cache_levels, page_kb,
+            vendor: vendor.to_string(),
+            brand: brand.map(|brand| brand.to_string()),
+            cpuid: cpuid.to_string(),
+            revision: "7".into(),
+            mhz: 2400.125,
+            caches: vec![Cache { kind: kind.clone(), level, size: 48, size_unit, line_bytes, associativity }],
+            tlbs: vec![Tlb { kind, level, entries: 64, associativity }],
+            memory_mb: 1024.25,
+        }
+    }
+}
+
+prop_compose! {
+    fn profile()(class in select(Class::ALL), kind in select(EventKind::ALL), domain in select(Domain::ALL),
+                 event in text(), instead_of in maybe(text()), period in any::<Option<u64>>(),
+                 [total_samples, lost_samples] in any::<[u64; 2]>(),
+                 modules in vec((text(), any::<u64>(), maybe(text()), vec(any::<[u64; 2]>(), 0..3)), 0..3))
+                 -> Box<ProfileRecord> {
+        let modules = modules.into_iter().map(|(path, offset, build_id, samples)| ModuleRecord {
+            info: Module { path, offset, build_id },
+            samples: samples.into_iter().map(|[pc, count]| Sample { pc, count }).collect(),
+        });
+        let info = Profile { class, event, kind, domain, instead_of, period, total_samples, lost_samples };
+        Box::new(ProfileRecord { info, modules: modules.collect() })
+    }
+}
+
+prop_compose! {
+    fn header()([generator, date, host, domain_name, command] in [text(), text(), text(), text(), text()],
+                [user, md5, annotation] in [maybe(text()), maybe(text()), maybe(text())],
+                [pid, thread] in any::<[Option<u32>; 2]>(), ticks in any::<Option<u64>>()) -> Header {
+        Header {
+            generator, date, host, domain_name, pid, thread, user, md5, annotation,
+            command: Some(command),
+            wall_clock: ticks.map_or(WallClock::Seconds(0.1), WallClock::Ticks),
+            user_seconds: 1.000001,
+            system_seconds: 0.25,
+        }
+    }
+}
+
+prop_compose! {
+    fn report()(header in header(), thread in thread(), events in vec(event(), 0..3),
+                profile in maybe(profile()), (counts, multiplexed) in any::<(bool, bool)>(),
+                name in text(), count in reading(), [time, wait, mpi] in [time(), time(), time()],
+                (calls, id, parent, site) in any::<(u64, u32, Option<u32>, Option<(u32, u64)>)>()) -> Report {
+        let counting = Counting { class: Class::Papi, version: None, domain: Domain::All, multiplexed };
+        let counting = (counts || profile.is_none()).then_some(counting);
+        let site = site.map(|(object, address)| CodeSite { object, address });
+        Report {
+            header, profile,
+            machine: None,
+            process: None,
+            thread: Some(thread),
+            events: if counting.is_some() { events } else { Vec::new() },
+            counting,
+            mpi_calls: vec![MpiCall { name: name.clone(), calls, time }],
+            omp_regions: vec![OmpRegion { site, calls, work: time, wait, mpi }],
+            regions: vec![RegionRecord {
+                info: Region { id, parent, name: name.clone(), calls, time },
+                counts: vec![(name, count)],
+            }],
+        }
+    }
+}
+
+prop_compose! {
+    fn reports_of_a_process()(mut reports in vec(report(), 1..3), process in process(), machine in machine())
+                              -> Vec<Report> {
+        let (process, machine, first) = (Arc::new(process), Arc::new(machine), reports[0].header.clone());
+        for report in &mut reports {
+            (report.process, report.machine) = (Some(process.clone()), Some(machine.clone()));
+            (report.header.host, report.header.pid) = (first.host.clone(), first.pid);
+        }
+        reports
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn one_report_comes_back(reports in reports_of_a_process()) {
+        let mut writer = Writer::single(String::new(), Syntax::Xml);
+        writer.report(&reports[0], None);
+        let read = read::reports(writer.finish().unwrap().as_bytes()).unwrap();
+        prop_assert_eq!(&read[..], &reports[..1]);
+    }
+
+    #[test]
+    fn the_reports_of_several_processes_come_back(processes in vec(reports_of_a_process(), 0..3)) {
+        let reports = processes.concat();
+        let mut writer = Writer::multi(String::new(), Syntax::Xml, "test");
+        for (index, report) in reports.iter().enumerate() {
+            writer.report(report, reports[..index].last());
+        }
+        prop_assert_eq!(read::reports(writer.finish().unwrap().as_bytes()).unwrap(), reports);
+    }
+}

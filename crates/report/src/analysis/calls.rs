@@ -1,0 +1,40 @@
+//! MPI functions, summed over threads and ranks.
+
+use foldhash::HashMap;
+
+use super::Spread;
+use crate::job::Process;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MpiFunction<'a> {
+    pub name: &'a str,
+    pub calls: u64,
+    /// Across the processes; one that never called it counts as 0.
+    pub time: Spread,
+}
+
+/// Longest first.
+pub fn mpi_functions(processes: &[Process]) -> Vec<MpiFunction<'_>> {
+    let mut functions: HashMap<&str, (u64, Option<Spread>)> = HashMap::default();
+    let mut own: HashMap<&str, (u64, f64)> = HashMap::default();
+    for process in processes {
+        for call in process.threads.iter().flat_map(|thread| &thread.mpi_calls) {
+            let (calls, time) = own.entry(&call.name).or_default();
+            *calls = calls.saturating_add(call.calls);
+            *time += call.time.as_secs_f64();
+        }
+        for (name, (calls, time)) in own.drain() {
+            let (all_calls, spread) = functions.entry(name).or_default();
+            *all_calls = all_calls.saturating_add(calls);
+            Spread::add(spread, time);
+        }
+    }
+    let mut functions: Vec<_> = functions
+        .into_iter()
+        .filter_map(|(name, (calls, time))| {
+            Some(MpiFunction { name, calls, time: time?.padded_to(processes.len()) })
+        })
+        .collect();
+    functions.sort_by(|a, b| b.time.total.total_cmp(&a.time.total).then(a.name.cmp(b.name)));
+    functions
+}

@@ -1,0 +1,64 @@
+//! OpenMP parallel regions, summed over threads and ranks.
+
+use foldhash::HashMap;
+use perfsuite_format::CodeObject;
+
+use crate::job::Process;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ParallelRegion<'a> {
+    pub name: String,
+    /// Its object and address. Absent for the sum of the regions past the collector's limit.
+    pub site: Option<(&'a CodeObject, u64)>,
+    /// Once for each time that a team ran it.
+    pub calls: u64,
+    pub threads: u64,
+    pub work: f64,
+    pub wait: f64,
+    pub mpi: f64,
+    /// What `work` would be if each thread had worked as long as the busiest of its team.
+    levelled_work: f64,
+}
+
+impl ParallelRegion<'_> {
+    pub fn time(&self) -> f64 {
+        self.work + self.wait + self.mpi
+    }
+
+    /// The mean work of a team's threads over that of its busiest.
+    pub fn balance(&self) -> Option<f64> {
+        (self.levelled_work > 0.0).then(|| self.work / self.levelled_work)
+    }
+}
+
+/// Longest first.
+pub fn parallel_regions(processes: &[Process]) -> Vec<ParallelRegion<'_>> {
+    let mut regions: HashMap<_, ParallelRegion> = HashMap::default();
+    for process in processes {
+        for part in &process.omp_regions {
+            let site =
+                part.site.and_then(|site| Some((process.object(site.object)?, site.address)));
+            // `srun --bcast` gives the same program another path on each node.
+            let key =
+                site.map(|(object, at)| (object.build_id.as_ref().unwrap_or(&object.path), at));
+            let sum =
+                regions.entry(key).or_insert_with(|| ParallelRegion { site, ..Default::default() });
+            sum.calls = sum.calls.saturating_add(part.calls);
+            sum.threads += u64::from(part.threads);
+            sum.work += part.work;
+            sum.wait += part.wait;
+            sum.mpi += part.mpi;
+            sum.levelled_work += part.longest_work * f64::from(part.threads);
+        }
+    }
+    let mut regions: Vec<_> = regions.into_values().collect();
+    for region in &mut regions {
+        region.name = region.site.map_or("(other regions)".into(), name_by_address);
+    }
+    regions.sort_by(|a, b| b.time().total_cmp(&a.time()).then(a.name.cmp(&b.name)));
+    regions
+}
+
+fn name_by_address((object, address): (&CodeObject, u64)) -> String {
+    format!("{}+{address:#x}", object.path.rsplit('/').next().unwrap_or_default())
+}

@@ -1,0 +1,129 @@
+//! The threads of a process that count in its balance, by their place in the team.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use perfsuite_format::Role;
+
+use crate::job::{Process, Thread, Times};
+
+/// The time, within the window, of the threads that held one place one after another.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Slot {
+    pub wall: f64,
+    pub cpu: f64,
+    pub useful: f64,
+    pub mpi: f64,
+    pub omp_wait: f64,
+    pub omp_idle: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Team<'a> {
+    pub process: &'a Process,
+    /// The length of its window, less any time while measurement was paused.
+    pub window: f64,
+    /// The time that its main thread spent outside MPI, if MPI was timed.
+    pub outside_mpi: Option<f64>,
+    /// The main thread's comes first. Empty if useful time is unknown.
+    pub slots: Vec<Slot>,
+    /// The time in which the main thread computed while all OpenMP workers were idle.
+    pub serial: f64,
+}
+
+impl<'a> Team<'a> {
+    /// Absent if the main thread has no report, or none with times.
+    pub fn of(process: &'a Process) -> Option<Self> {
+        let main = process.main_thread()?;
+        let times = process.times(main);
+        let single = process.threads.iter().filter(|thread| thread.stands_for() == 1);
+        let single = single.filter(|thread| counts_in_balance(process, thread));
+        let window =
+            single.filter_map(|one| process.times(one).window).fold(times.window?, f64::max);
+        let slots = if times.useful.is_some() { slots(process, window) } else { Vec::new() };
+        let least_idle = slots.iter().skip(1).map(|slot| slot.omp_idle).reduce(f64::min);
+        let serial_mpi = (times.mpi.unwrap_or(0.0) - main.mpi_in_parallel).max(0.0);
+        let serial = least_idle.map_or(0.0, |idle| (idle - serial_mpi).clamp(0.0, slots[0].useful));
+        let outside_mpi = times.mpi.map(|mpi| (window - mpi).max(0.0));
+        Some(Self { process, window, outside_mpi, slots, serial })
+    }
+}
+
+pub(crate) fn counts_in_balance(process: &Process, thread: &Thread) -> bool {
+    match thread.role() {
+        Role::Main | Role::OpenMp => true,
+        Role::Worker => !process.uses_openmp(),
+        Role::Helper => false,
+    }
+}
+
+fn slots(process: &Process, window: f64) -> Vec<Slot> {
+    let mut numbered = BTreeMap::from([(0, Slot::default())]);
+    let (mut unnumbered, mut folded) = (Vec::new(), Vec::new());
+    for thread in process.threads.iter().filter(|thread| counts_in_balance(process, thread)) {
+        let (Some(record), times) = (&thread.record, process.times(thread)) else { continue };
+        let number = if record.role == Role::Main { Some(0) } else { record.team_slot };
+        match number {
+            _ if times.window == Some(0.0) => {}
+            _ if record.stands_for > 1 => folded.push(times),
+            Some(number) => numbered.entry(number).or_default().add(&times, 1.0),
+            None => unnumbered.push((record.started, record.started + record.life.wall, times)),
+        }
+    }
+    let mut slots: Vec<_> = numbered.into_values().collect();
+
+    // A thread with no number takes the place of one that has ended, as in a pool.
+    unnumbered.sort_by_key(|&(started, ..)| started);
+    let mut ends = BinaryHeap::new();
+    for (started, ended, times) in unnumbered {
+        let index = match ends.peek() {
+            Some(&Reverse((free_from, index))) if free_from <= started => {
+                ends.pop();
+                index
+            }
+            _ => {
+                slots.push(Slot::default());
+                slots.len() - 1
+            }
+        };
+        slots[index].add(&times, 1.0);
+        ends.push(Reverse((ended, index)));
+    }
+
+    // Which places the folded threads held is not recorded.
+    if !folded.is_empty() && slots.len() == 1 {
+        slots.push(Slot::default());
+    }
+    let share = 1.0 / (slots.len() - 1).max(1) as f64;
+    for slot in &mut slots[1..] {
+        folded.iter().for_each(|times| slot.add(times, share));
+    }
+    for (index, slot) in slots.iter_mut().enumerate() {
+        slot.fit(window, process.uses_openmp() && index > 0);
+    }
+    slots
+}
+
+impl Slot {
+    fn add(&mut self, times: &Times, share: f64) {
+        let part = |time: Option<f64>| time.unwrap_or(0.0) * share;
+        self.wall += part(times.window);
+        self.cpu += part(times.window_cpu);
+        self.useful += part(times.useful);
+        self.mpi += part(times.mpi);
+        self.omp_wait += part(times.omp_wait);
+        self.omp_idle += part(times.omp_idle);
+    }
+
+    /// Threads of nested teams can overlap in a slot, yet no slot has more time than the window.
+    /// An OpenMP worker's slot is idle whenever it is not in a region, even with no thread in it.
+    fn fit(&mut self, window: f64, is_openmp_worker: bool) {
+        let mut left = window;
+        for time in [&mut self.useful, &mut self.mpi, &mut self.omp_wait] {
+            *time = time.min(left);
+            left -= *time;
+        }
+        self.omp_idle = if is_openmp_worker { left } else { self.omp_idle.min(left) };
+        self.wall = self.wall.min(window);
+    }
+}

@@ -1,0 +1,154 @@
+//! Event counts, summed over threads.
+
+use foldhash::HashMap;
+use perfsuite_format::{Reading, Reason};
+
+use super::Spread;
+use crate::job::Process;
+
+/// Threads that lack a reading may have used this share of the time before the sum is unavailable.
+/// Without it, one helper thread that slept through its turn on a counter would void the job's.
+const NEGLIGIBLE: f64 = 0.01;
+
+/// A sum of readings, and how far it can be trusted. Each reading has a weight: its CPU time.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sum {
+    value: i128,
+    present: Tally,
+    missing: Tally,
+    too_short: Tally,
+    covered: f64,
+    least_coverage: Option<f64>,
+    simulated: bool,
+    stored: bool,
+    reason: Option<Reason>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Tally {
+    readings: usize,
+    weight: f64,
+}
+
+impl Tally {
+    fn add(&mut self, weight: f64) {
+        self.readings += 1;
+        self.weight += weight;
+    }
+
+    fn matters_beside(self, others: Self) -> bool {
+        self.readings > 0 && self.weight >= NEGLIGIBLE * others.weight
+    }
+}
+
+impl Sum {
+    pub fn add(&mut self, reading: Reading, weight: f64) {
+        let mut coverage = 1.0;
+        match reading {
+            Reading::Unavailable(reason) => {
+                self.reason.get_or_insert(reason);
+                return self.missing.add(weight);
+            }
+            Reading::Scaled { coverage: own, too_short, .. } => {
+                coverage = own;
+                self.least_coverage = Some(self.least_coverage.map_or(own, |least| least.min(own)));
+                if too_short {
+                    self.too_short.add(weight);
+                }
+            }
+            Reading::Simulated(_) => self.simulated = true,
+            Reading::Stored(_) => self.stored = true,
+            Reading::Exact(_) => {}
+        }
+        self.value += reading.value().unwrap_or(0);
+        self.covered += coverage * weight;
+        self.present.add(weight);
+    }
+
+    /// The sum as one reading. Its coverage is the mean by weight.
+    pub fn reading(&self) -> Reading {
+        if self.present.readings == 0 || self.missing.matters_beside(self.present) {
+            return Reading::Unavailable(self.reason.unwrap_or(Reason::Unknown));
+        }
+        let value = self.value.clamp(0, u64::MAX.into()) as u64;
+        match self.least_coverage {
+            _ if self.stored => {
+                Reading::Stored(self.value.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+            }
+            _ if self.simulated => Reading::Simulated(value),
+            None if self.missing.weight == 0.0 => Reading::Exact(value),
+            least => {
+                let weight = self.present.weight + self.missing.weight;
+                let coverage =
+                    if weight > 0.0 { self.covered / weight } else { least.unwrap_or(1.0) };
+                let too_short = self.too_short.matters_beside(self.present);
+                Reading::Scaled { value, coverage: coverage.min(1.0), too_short }
+            }
+        }
+    }
+
+    /// How many of the readings were unavailable, and how many were not.
+    pub fn missing_and_present(&self) -> (usize, usize) {
+        (self.missing.readings, self.present.readings)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EventTotal<'a> {
+    pub name: &'a str,
+    pub approximate: bool,
+    pub life: Sum,
+    /// Between `MPI_Init` and `MPI_Finalize`.
+    pub window: Option<Sum>,
+    /// Outside MPI and OpenMP waits.
+    pub useful: Option<Sum>,
+    pub per_process: Option<Spread>,
+    /// Without the entries that stand for several threads.
+    pub per_thread: Option<Spread>,
+}
+
+/// In the order in which the events were asked for.
+pub fn event_totals(processes: &[Process]) -> Vec<EventTotal<'_>> {
+    let mut totals: Vec<EventTotal> = Vec::new();
+    let mut by_name = HashMap::default();
+    let mut own: Vec<Sum> = Vec::new();
+    let mut touched = Vec::new();
+    for process in processes {
+        for thread in &process.threads {
+            let weight = thread.stored_cpu();
+            for (place, event) in thread.counts.iter().enumerate() {
+                let index = match totals.get(place) {
+                    Some(total) if total.name == event.name => place,
+                    _ => *by_name.entry(event.name).or_insert(totals.len()),
+                };
+                if index == totals.len() {
+                    totals.push(EventTotal { name: event.name, ..EventTotal::default() });
+                    own.push(Sum::default());
+                }
+                if own[index].missing_and_present() == (0, 0) {
+                    touched.push(index);
+                }
+                own[index].add(event.reading, weight);
+                let total = &mut totals[index];
+                total.approximate |= event.approximate;
+                total.life.add(event.reading, weight);
+                for (sum, part) in
+                    [(&mut total.window, event.window), (&mut total.useful, event.useful)]
+                {
+                    if let Some(reading) = part {
+                        sum.get_or_insert_default().add(reading, weight);
+                    }
+                }
+                if let Some(value) = event.reading.value().filter(|_| thread.stands_for() == 1) {
+                    Spread::add(&mut total.per_thread, value as f64);
+                }
+            }
+        }
+        for index in touched.drain(..) {
+            if let Some(value) = std::mem::take(&mut own[index]).reading().value() {
+                Spread::add(&mut totals[index].per_process, value as f64);
+            }
+        }
+    }
+    totals
+}

@@ -1,0 +1,136 @@
+//! Finds the processes that may be ranks, and which of them ran together.
+
+use foldhash::{HashMap, HashSet};
+use perfsuite_format::{self as format};
+
+use super::Process;
+
+/// How far, in seconds, the clocks of two hosts may differ.
+const CLOCK_SKEW: f64 = 5.0;
+/// The same, where an identity or a common parent already ties the ranks together.
+const LAUNCH_SPREAD: f64 = 120.0;
+
+/// Ranks that ran together. No rank occurs twice.
+pub(super) struct MpiJob<'a> {
+    /// Indices of processes.
+    pub members: Vec<usize>,
+    pub first: &'a format::Process,
+    command: Option<&'a str>,
+    ranks: HashSet<u32>,
+    hosts: HashSet<&'a str>,
+    launches: HashSet<&'a str>,
+    parents: HashSet<(&'a str, u32)>,
+    ended: f64,
+}
+
+struct Candidate<'a> {
+    index: usize,
+    process: &'a Process,
+    info: &'a format::Process,
+    rank: u32,
+    /// Of the outermost wrapper that has the same rank: the launcher's daemon on that host.
+    parent: u32,
+}
+
+/// Oldest first.
+pub(super) fn find(processes: &[Process]) -> Vec<MpiJob<'_>> {
+    let mut jobs: Vec<MpiJob> = Vec::new();
+    let mut open: HashMap<_, Vec<usize>> = HashMap::default();
+    for candidate in candidates(processes) {
+        let info = candidate.info;
+        let alike = open.entry((info.run.as_deref(), info.world_size)).or_default();
+        alike.retain(|&job| jobs[job].may_grow_at(candidate.process.started()));
+        let fits = alike.iter().filter_map(|&job| Some((jobs[job].fit(&candidate)?, job)));
+        let job = fits.max().map(|(_, job)| job).unwrap_or_else(|| {
+            jobs.push(MpiJob::new(&candidate));
+            alike.push(jobs.len() - 1);
+            jobs.len() - 1
+        });
+        jobs[job].add(&candidate);
+    }
+    jobs
+}
+
+/// The processes that initialised MPI; in a launch with none, the busiest one of each rank that
+/// the environment gave. In order of their start.
+fn candidates(processes: &[Process]) -> Vec<Candidate<'_>> {
+    let mut families: HashMap<_, Vec<Candidate>> = HashMap::default();
+    let mut launches_with_mpi = HashSet::default();
+    for (index, process) in processes.iter().enumerate() {
+        let Some(info) = process.info() else { continue };
+        // A program that is started with no launcher is rank 0 of 1.
+        let Some(rank) = info.rank.or(info.uses_mpi.then_some(0)) else { continue };
+        if info.uses_mpi {
+            launches_with_mpi.insert(&info.launch);
+        }
+        let candidate = Candidate { index, process, info, rank, parent: info.parent_pid };
+        let key = (&info.launch, &info.run, &process.host, rank);
+        families.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(candidate);
+    }
+    let mut candidates = Vec::new();
+    for ((launch, ..), mut family) in families {
+        family.sort_by_key(|member| member.info.started);
+        let parent = family[0].parent;
+        if launches_with_mpi.contains(launch) {
+            family.retain(|member| member.info.uses_mpi);
+        } else if family.len() > 1 {
+            let busiest = family.into_iter().map(|member| (member.process.effort(), member));
+            family = Vec::from_iter(busiest.max_by(|a, b| a.0.total_cmp(&b.0)).map(|most| most.1));
+        }
+        if let [only] = &mut family[..] {
+            only.parent = parent;
+        }
+        candidates.extend(family);
+    }
+    candidates.sort_by_key(|candidate| (candidate.info.started, candidate.index));
+    candidates
+}
+
+impl<'a> MpiJob<'a> {
+    fn new(first: &Candidate<'a>) -> Self {
+        Self {
+            members: Vec::new(),
+            first: first.info,
+            command: first.process.command.as_deref(),
+            ranks: HashSet::default(),
+            hosts: HashSet::default(),
+            launches: HashSet::default(),
+            parents: HashSet::default(),
+            ended: 0.0,
+        }
+    }
+
+    fn add(&mut self, candidate: &Candidate<'a>) {
+        self.members.push(candidate.index);
+        self.ranks.insert(candidate.rank);
+        self.hosts.insert(&candidate.process.host);
+        self.launches.insert(&candidate.info.launch);
+        self.parents.insert((&candidate.process.host, candidate.parent));
+        self.ended = self.ended.max(candidate.process.ended());
+    }
+
+    fn may_grow_at(&self, time: f64) -> bool {
+        let is_full = self.first.world_size.is_some_and(|size| self.members.len() >= size as usize);
+        let waits_for_ever = self.first.run.is_some() && !self.first.uses_mpi;
+        !is_full && (waits_for_ever || time <= self.ended + LAUNCH_SPREAD)
+    }
+
+    /// Whether the candidate can belong here; the greater, the surer.
+    fn fit(&self, candidate: &Candidate) -> Option<(bool, bool)> {
+        let (process, info) = (candidate.process, candidate.info);
+        let sibling = self.parents.contains(&(&*process.host, candidate.parent));
+        let same_launch = self.launches.contains(&*info.launch);
+        let tied = sibling || same_launch || info.run.is_some();
+        // No rank leaves MPI_Init before all have entered it, so their lives overlap.
+        let must_overlap = !tied || (info.uses_mpi && self.first.uses_mpi);
+        let skew = match (self.hosts.contains(&*process.host), tied) {
+            (true, _) if self.hosts.len() == 1 => 0.0,
+            (_, true) => LAUNCH_SPREAD,
+            (_, false) => CLOCK_SKEW,
+        };
+        let fits = !self.ranks.contains(&candidate.rank)
+            && (tied || self.command == process.command.as_deref())
+            && (!must_overlap || process.started() <= self.ended + skew);
+        fits.then_some((sibling, same_launch))
+    }
+}

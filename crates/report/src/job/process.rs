@@ -1,0 +1,175 @@
+//! One image of a process, with its threads.
+
+use std::sync::Arc;
+
+use perfsuite_format::{
+    self as format, CodeObject, CodeSite, Machine, ProcessRecord, Role, Source, Status, Text,
+    TimeSplit, WallClock,
+};
+
+use super::{Thread, Times};
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub host: Text,
+    pub pid: Option<u32>,
+    pub command: Option<Text>,
+    pub machine: Option<Arc<Machine>>,
+    /// The newest of its records. Absent from PerfSuite's own files.
+    pub record: Option<Arc<ProcessRecord>>,
+    /// Absent from launchers, wrapper scripts and the children of ranks.
+    pub rank: Option<u32>,
+    /// For a rank, which of its run's MPI jobs it belongs to, from 1.
+    pub mpi_job: Option<usize>,
+    /// In order of their numbers, and never empty.
+    pub threads: Vec<Thread>,
+    pub omp_regions: Vec<TeamRegion>,
+}
+
+/// An OpenMP parallel region, summed over the threads of one process. Times are in seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TeamRegion {
+    pub site: Option<CodeSite>,
+    pub threads: u32,
+    /// Of the thread that entered it most often.
+    pub calls: u64,
+    pub work: f64,
+    /// Of the thread that worked longest.
+    pub longest_work: f64,
+    pub wait: f64,
+    pub mpi: f64,
+}
+
+impl Process {
+    pub fn info(&self) -> Option<&format::Process> {
+        self.record.as_ref().map(|record| &record.info)
+    }
+
+    pub fn source(&self) -> Option<Source> {
+        self.info().map(|info| info.source)
+    }
+
+    pub fn uses_mpi(&self) -> bool {
+        self.info().is_some_and(|info| info.uses_mpi)
+    }
+
+    pub fn uses_openmp(&self) -> bool {
+        self.info().is_some_and(|info| info.uses_openmp)
+    }
+
+    pub fn object(&self, id: u32) -> Option<&CodeObject> {
+        self.record.as_ref()?.objects.iter().find(|object| object.id == id)
+    }
+
+    pub fn main_thread(&self) -> Option<&Thread> {
+        self.threads.iter().find(|thread| thread.role() == Role::Main)
+    }
+
+    pub fn status(&self) -> Status {
+        let own = self.info().map(|info| info.ending.status());
+        self.threads.iter().map(Thread::status).chain(own).max().unwrap_or(Status::Complete)
+    }
+
+    /// Seconds since the Unix epoch; 0 for PerfSuite's files, whose dates have no time zone.
+    pub fn started(&self) -> f64 {
+        self.info().map_or(0.0, |info| info.started.as_secs_f64())
+    }
+
+    pub(crate) fn ended(&self) -> f64 {
+        self.info().map_or(0.0, |info| (info.started + info.wall).as_secs_f64())
+    }
+
+    pub fn wall(&self) -> Option<f64> {
+        match self.info() {
+            Some(info) => (info.source != Source::Simulator).then_some(info.wall.as_secs_f64()),
+            None => self.threads.iter().filter_map(|one| self.times(one).wall).reduce(f64::max),
+        }
+    }
+
+    /// The CPU time of the threads that have reports.
+    pub fn cpu(&self) -> Option<f64> {
+        self.threads.iter().map(|thread| self.times(thread).cpu).sum()
+    }
+
+    /// Orders processes by how much they did. Simulated ones have only counts to go by.
+    pub(crate) fn effort(&self) -> f64 {
+        let largest_count = |thread: &Thread| {
+            thread.counts.iter().filter_map(|event| event.reading.value()).max().unwrap_or(0) as f64
+        };
+        let simulated = self.source() == Some(Source::Simulator);
+        self.threads
+            .iter()
+            .map(|one| if simulated { largest_count(one) } else { one.stored_cpu() })
+            .sum()
+    }
+
+    /// The nominal clock, if the machine told it.
+    pub fn mhz(&self) -> Option<f64> {
+        let machine = self.machine.as_ref()?;
+        (!machine.mhz_assumed && machine.mhz > 0.0).then_some(machine.mhz)
+    }
+
+    /// "rank 3", or else "app (pid 7)".
+    pub fn label(&self) -> String {
+        let command = self.command.as_deref().unwrap_or("process");
+        match (self.rank, self.pid) {
+            (Some(rank), _) => format!("rank {rank}"),
+            (None, Some(pid)) => format!("{command} (pid {pid})"),
+            (None, None) => command.to_owned(),
+        }
+    }
+
+    /// The times of one of its threads.
+    pub fn times(&self, thread: &Thread) -> Times {
+        let (Some(info), Some(record)) = (self.info(), &thread.record) else {
+            return self.stored_times(thread);
+        };
+        if info.source == Source::Simulator {
+            return Times::default();
+        }
+        // A thread with no window in a process that has one lived wholly outside it.
+        let outside = if info.window.is_some() { TimeSplit::default() } else { record.life };
+        let split = record.window.unwrap_or(outside);
+        let waits_are_known = info.openmp_timed && (info.mpi_timed || !info.uses_mpi);
+        let useful = match record.role {
+            Role::Helper => None,
+            Role::Main | Role::OpenMp if info.uses_openmp => {
+                Some(split.wall.saturating_sub(split.mpi + split.omp_wait + split.omp_idle))
+            }
+            _ => Some(split.cpu.saturating_sub(split.mpi_cpu)),
+        };
+        Times {
+            wall: Some(record.life.wall.as_secs_f64()),
+            cpu: Some(record.life.cpu.as_secs_f64()),
+            user: Some(thread.header.user_seconds),
+            system: Some(thread.header.system_seconds),
+            window: Some(split.wall.as_secs_f64()),
+            window_cpu: Some(split.cpu.as_secs_f64()),
+            mpi: info.mpi_timed.then_some(split.mpi.as_secs_f64()),
+            omp_wait: info.openmp_timed.then_some(split.omp_wait.as_secs_f64()),
+            omp_idle: info.openmp_timed.then_some(split.omp_idle.as_secs_f64()),
+            useful: useful.filter(|_| waits_are_known).map(|time| time.as_secs_f64()),
+        }
+    }
+
+    /// PerfSuite's user and system times can be 1,000 times too small, so they are passed on as
+    /// stored, and the CPU time comes from the cycles, as it does in its own reports.
+    fn stored_times(&self, thread: &Thread) -> Times {
+        let seconds = |ticks: f64, mhz: f64| (mhz > 0.0).then(|| ticks / (mhz * 1e6));
+        let wall = match thread.header.wall_clock {
+            WallClock::Seconds(seconds) => Some(seconds),
+            WallClock::Ticks(ticks) => {
+                self.machine.as_ref().and_then(|machine| seconds(ticks as f64, machine.mhz))
+            }
+        };
+        let cycles = thread.counts.get("PAPI_TOT_CYC").and_then(|event| event.reading.value());
+        let cycles = cycles.filter(|&cycles| cycles > 0).zip(self.mhz());
+        Times {
+            wall,
+            cpu: cycles.and_then(|(cycles, mhz)| seconds(cycles as f64, mhz)),
+            user: Some(thread.header.user_seconds),
+            system: Some(thread.header.system_seconds),
+            ..Times::default()
+        }
+    }
+}

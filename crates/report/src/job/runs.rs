@@ -1,0 +1,158 @@
+//! Sorts processes into runs.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Job, Process, mpi_jobs};
+
+/// The id of the one run that PerfSuite's own files make.
+const PERFSUITE_RUN: &str = "perfsuite";
+
+/// Oldest first.
+#[derive(Debug)]
+pub struct Runs(pub Vec<Job>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("no run is called {wanted}; the files hold: {}", known.join(", "))]
+pub struct NoSuchRun {
+    pub wanted: String,
+    pub known: Vec<String>,
+}
+
+impl Runs {
+    pub fn new(mut processes: Vec<Process>) -> Self {
+        let mut sets = Sets::new(processes.len());
+        let mut first_with = HashMap::default();
+        for (index, process) in processes.iter().enumerate() {
+            let launch = process.info().map(|info| &info.launch);
+            sets.join(index, *first_with.entry((launch, None)).or_insert(index));
+            if let Some(info) = process.info().filter(|info| info.run_named) {
+                sets.join(index, *first_with.entry((None, Some(&info.run))).or_insert(index));
+            }
+        }
+        let mpi_jobs: Vec<_> =
+            mpi_jobs::find(&processes).into_iter().map(|job| job.members).collect();
+        for members in &mpi_jobs {
+            members.iter().for_each(|&member| sets.join(member, members[0]));
+        }
+        join_by_launcher_id(&processes, &mpi_jobs, &mut sets);
+        assign_ranks(&mut processes, &mpi_jobs, &mut sets);
+
+        let mut jobs: Vec<_> =
+            sets.split(processes).map(|run| Job::new(id_of(&run), run)).collect();
+        jobs.sort_by_cached_key(|job| ((job.started() * 1e6) as u64, job.id.clone()));
+        let mut uses: HashMap<String, u32> = HashMap::default();
+        for job in &mut jobs {
+            let uses = uses.entry(job.id.clone()).or_default();
+            *uses += 1;
+            if *uses > 1 {
+                job.id = format!("{}~{uses}", job.id);
+            }
+        }
+        Self(jobs)
+    }
+
+    /// Takes out the newest run, or the one called `wanted`; `ID:N` also chooses its Nth MPI job.
+    pub fn take(&mut self, wanted: Option<&str>) -> Result<Job, NoSuchRun> {
+        let position = |id: &str| self.0.iter().position(|job| job.id == id);
+        let index = match wanted {
+            None => self.0.len().checked_sub(1),
+            Some(wanted) => position(wanted).or_else(|| {
+                let (id, number) = wanted.rsplit_once(':')?;
+                let index = self.0.iter().position(|job| job.id == id)?;
+                let number = number.parse().ok()?;
+                (1..=self.0[index].mpi_jobs().len()).contains(&number).then_some(index)
+            }),
+        };
+        let Some(index) = index else {
+            let known = self.0.iter().map(|job| job.id.clone()).collect();
+            return Err(NoSuchRun { wanted: wanted.unwrap_or_default().to_owned(), known });
+        };
+        let mut job = self.0.remove(index);
+        let number = wanted.and_then(|wanted| wanted.get(job.id.len() + 1..)?.parse().ok());
+        number.map(|number| job.choose_mpi_job(number));
+        Ok(job)
+    }
+}
+
+/// A launcher's id can repeat, so launches with no ranks join the job of that id that is nearest
+/// in time, or each other if there is none.
+fn join_by_launcher_id(processes: &[Process], mpi_jobs: &[Vec<usize>], sets: &mut Sets) {
+    let id = |index: usize| processes[index].info()?.run.as_ref();
+    let with_ranks: HashSet<_> = mpi_jobs.iter().map(|members| sets.root(members[0])).collect();
+    let without_ranks: Vec<_> =
+        (0..processes.len()).filter(|&index| !with_ranks.contains(&sets.root(index))).collect();
+    let mut anchors: HashMap<_, Vec<usize>> = HashMap::default();
+    for members in mpi_jobs {
+        anchors.entry(id(members[0])).or_default().push(members[0]);
+    }
+    for index in without_ranks.into_iter().filter(|&index| id(index).is_some()) {
+        let anchors = anchors.entry(id(index)).or_insert_with(|| vec![index]);
+        let distance =
+            |anchor: usize| (processes[anchor].started() - processes[index].started()).abs();
+        let later =
+            anchors.partition_point(|&one| processes[one].started() < processes[index].started());
+        let near = &anchors[later.saturating_sub(1)..anchors.len().min(later + 1)];
+        if let Some(&nearest) = near.iter().min_by(|&&a, &&b| distance(a).total_cmp(&distance(b))) {
+            sets.join(index, nearest);
+        }
+    }
+}
+
+/// In a run in which any process used MPI, a rank from the environment alone makes no rank.
+fn assign_ranks(processes: &mut [Process], mpi_jobs: &[Vec<usize>], sets: &mut Sets) {
+    let with_mpi: HashSet<_> = (0..processes.len())
+        .filter(|&at| processes[at].uses_mpi())
+        .map(|at| sets.root(at))
+        .collect();
+    for (number, members) in mpi_jobs.iter().enumerate() {
+        for &index in members {
+            let process = &mut processes[index];
+            if process.uses_mpi() || !with_mpi.contains(&sets.root(index)) {
+                process.rank = process.info().and_then(|info| info.rank).or(Some(0));
+                process.mpi_job = Some(number);
+            }
+        }
+    }
+}
+
+fn id_of(run: &[Process]) -> String {
+    let telling =
+        run.iter().filter_map(|process| Some((process.rank, process.info()?))).min_by_key(
+            |(rank, info)| (!info.run_named, info.run.is_none(), rank.is_none(), info.started),
+        );
+    telling.map_or(PERFSUITE_RUN, |(_, info)| info.run.as_ref().unwrap_or(&info.launch)).to_owned()
+}
+
+/// Disjoint sets of indices.
+struct Sets(Vec<usize>);
+
+impl Sets {
+    fn new(size: usize) -> Self {
+        Self((0..size).collect())
+    }
+
+    fn root(&mut self, mut index: usize) -> usize {
+        while self.0[index] != index {
+            self.0[index] = self.0[self.0[index]];
+            index = self.0[index];
+        }
+        index
+    }
+
+    fn join(&mut self, one: usize, other: usize) {
+        let (one, other) = (self.root(one), self.root(other));
+        self.0[one.max(other)] = one.min(other);
+    }
+
+    fn split<T>(&mut self, items: Vec<T>) -> impl Iterator<Item = Vec<T>> + use<T> {
+        let mut sets: HashMap<usize, Vec<T>> = HashMap::default();
+        if (0..items.len()).all(|index| self.root(index) == 0) {
+            sets.extend((!items.is_empty()).then_some((0, items)));
+        } else {
+            for (index, item) in items.into_iter().enumerate() {
+                sets.entry(self.root(index)).or_default().push(item);
+            }
+        }
+        sets.into_values()
+    }
+}

@@ -1,0 +1,176 @@
+//! Gathers reports into processes.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use perfsuite_format::{Report, Source, Text, WallClock};
+
+use crate::job::{Counts, Process, TeamRegion, Thread};
+
+/// Adds a report to the last process if it continues that one's record, or else as a new one.
+pub fn add_report(processes: &mut Vec<Process>, file: &Arc<Path>, report: Report) {
+    let neighbour = processes.last().and_then(|process| process.threads.last());
+    let thread = Thread {
+        file: file.clone(),
+        counts: Counts::new(&report.events, neighbour.map(|thread| &thread.counts)),
+        header: report.header,
+        record: report.thread,
+        counting: report.counting,
+        mpi_calls: report.mpi_calls.into(),
+        mpi_in_parallel: report.omp_regions.iter().map(|region| region.mpi.as_secs_f64()).sum(),
+        regions: report.regions.into(),
+        profile: report.profile,
+    };
+    let regions = report.omp_regions.iter().map(|region| TeamRegion {
+        site: region.site,
+        threads: 1,
+        calls: region.calls,
+        work: region.work.as_secs_f64(),
+        longest_work: region.work.as_secs_f64(),
+        wait: region.wait.as_secs_f64(),
+        mpi: region.mpi.as_secs_f64(),
+    });
+    let record = report.process.as_ref().map(Arc::as_ptr);
+    match processes.last_mut() {
+        Some(last) if record.is_some() && last.record.as_ref().map(Arc::as_ptr) == record => {
+            last.threads.push(thread);
+            last.omp_regions.extend(regions);
+        }
+        last => {
+            last.map(pack);
+            processes.push(Process {
+                host: thread.header.host.clone(),
+                pid: thread.header.pid,
+                command: thread.header.command.clone(),
+                machine: report.machine,
+                record: report.process,
+                rank: None,
+                mpi_job: None,
+                threads: vec![thread],
+                omp_regions: regions.collect(),
+            });
+        }
+    }
+}
+
+/// Sums the threads' parts of each region, and frees the room for more.
+pub fn pack(process: &mut Process) {
+    process.omp_regions.sort_by_key(|region| region.site);
+    process.omp_regions.dedup_by(|part, sum| {
+        let same = part.site == sum.site;
+        if same {
+            sum.threads += part.threads;
+            sum.calls = sum.calls.max(part.calls);
+            sum.work += part.work;
+            sum.longest_work = sum.longest_work.max(part.longest_work);
+            sum.wait += part.wait;
+            sum.mpi += part.mpi;
+        }
+        same
+    });
+    process.omp_regions.shrink_to_fit();
+    process.threads.shrink_to_fit();
+}
+
+/// What tells one image of a process from any other.
+#[derive(PartialEq, Eq, Hash)]
+struct Image {
+    host: Text,
+    pid: Option<u32>,
+    command: Option<Text>,
+    ours: Option<(Text, Duration, Source)>,
+}
+
+/// What tells one report from the others of its image.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity {
+    image: usize,
+    thread: Option<u32>,
+    role: perfsuite_format::Role,
+    /// A program that calls the API can write a report for each of its phases.
+    phase: Option<(Text, u64, Option<i128>)>,
+}
+
+/// Joins the pieces of each process that came in several files. Also returns the files that
+/// repeat a report, which counts once.
+pub fn merge(pieces: Vec<Vec<Process>>) -> (Vec<Process>, Vec<Arc<Path>>) {
+    let mut processes: Vec<Process> = Vec::new();
+    let mut images = HashMap::default();
+    let mut seen = HashSet::default();
+    let mut repeated = Vec::new();
+    for mut piece in pieces.into_iter().flatten() {
+        let image = *images.entry(image_of(&piece)).or_insert(processes.len());
+        let Some(process) = processes.get_mut(image) else {
+            processes.push(piece);
+            continue;
+        };
+        // Most processes come in one piece, so their threads are looked at only from here on.
+        let source = process.source();
+        if !seen.contains(&identity(image, source, &process.threads[0])) {
+            seen.extend(process.threads.iter().map(|thread| identity(image, source, thread)));
+        }
+        let (file, before) = (piece.threads[0].file.clone(), piece.threads.len());
+        piece.threads.retain(|thread| seen.insert(identity(image, source, thread)));
+        if piece.threads.len() < before {
+            repeated.push(file);
+        } else {
+            process.omp_regions.append(&mut piece.omp_regions);
+        }
+        if piece.ended() > process.ended() {
+            process.record = piece.record;
+        }
+        process.machine = process.machine.take().or(piece.machine);
+        process.threads.reserve_exact(room_for(process.threads.len(), process.threads.capacity()));
+        process.threads.append(&mut piece.threads);
+    }
+    for process in &mut processes {
+        process.threads.sort_by_key(|thread| (thread.number().is_none(), thread.number()));
+        pack(process);
+    }
+    (processes, repeated)
+}
+
+/// Threads are large, so their list grows by a quarter at a time rather than doubling.
+fn room_for(length: usize, capacity: usize) -> usize {
+    if length < capacity { 0 } else { length / 4 + 1 }
+}
+
+fn image_of(process: &Process) -> Image {
+    Image {
+        host: process.host.clone(),
+        pid: process.pid,
+        command: process.command.clone(),
+        ours: process.info().map(|info| (info.launch.clone(), info.started, info.source)),
+    }
+}
+
+fn identity(image: usize, source: Option<Source>, thread: &Thread) -> Identity {
+    let phase = matches!(source, None | Some(Source::Api)).then(|| {
+        let wall = match thread.header.wall_clock {
+            WallClock::Ticks(ticks) => ticks,
+            WallClock::Seconds(seconds) => seconds.to_bits(),
+        };
+        let counts = thread.counts.iter().filter_map(|event| event.reading.value());
+        (thread.header.date.clone(), wall, counts.reduce(|sum, count| sum + count))
+    });
+    Identity { image, thread: thread.number(), role: thread.role(), phase }
+}
+
+/// Under the launcher, what a program writes through the API is also in the launcher's record.
+/// Returns the files of the reports that were taken out for that reason.
+pub fn drop_api_twins(processes: &mut Vec<Process>) -> Vec<Arc<Path>> {
+    let mut dropped = Vec::new();
+    if processes.iter().any(|process| process.source() == Some(Source::Api)) {
+        let key = |one: &Process| Some((one.host.clone(), one.pid, one.info()?.started));
+        let preloaded = processes.iter().filter(|one| one.source() == Some(Source::Preload));
+        let preloaded: HashSet<_> = preloaded.map(key).collect();
+        let is_twin =
+            |one: &mut Process| one.source() == Some(Source::Api) && preloaded.contains(&key(one));
+        for twin in processes.extract_if(.., is_twin) {
+            dropped.extend(twin.threads.into_iter().map(|thread| thread.file));
+        }
+    }
+    dropped
+}

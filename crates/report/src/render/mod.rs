@@ -1,0 +1,3 @@
+//! Writes a job as text, JSON, CSV or HTML.
+
+pub mod json;
