@@ -22,14 +22,19 @@ fn install_debug_build() -> PathBuf {
     std::fs::create_dir_all(&prefix).unwrap();
     let lock = File::create(prefix.with_extension("lock")).unwrap();
     lock.lock().unwrap();
-    let mut install = Command::new(project_root().join("scripts/install.sh"));
+    let mut install = installer(&project_root().join("scripts/install.sh"));
+    let output = install.arg("--debug").arg(&prefix).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    prefix
+}
+
+pub(crate) fn installer(script: &Path) -> Command {
+    let mut install = Command::new(script);
     // Cargo's variables for this package would make it rebuild the dependencies that watch them.
     for (name, _) in std::env::vars_os() {
         if name.to_string_lossy().starts_with("CARGO_PKG_") || name == "CARGO_MANIFEST_DIR" {
             install.env_remove(name);
         }
     }
-    let output = install.arg("--debug").arg(&prefix).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    prefix
+    install
 }

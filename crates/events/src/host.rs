@@ -1,6 +1,6 @@
 //! What planning needs to know about a machine.
 
-use crate::cpu::Model;
+use crate::cpu::{Capacity, Model};
 
 #[derive(Clone, Debug)]
 pub struct Host {
@@ -26,6 +26,20 @@ impl Host {
         !self.pmus.is_empty()
     }
 
+    /// The counters that the CPU's model should have.
+    pub fn capacity(&self) -> Capacity {
+        let Self { smt, watchdog, .. } = *self;
+        let design = self.model.design;
+        Capacity { design, general: design.general_counters(smt), smt, watchdog }
+    }
+
+    /// The counters that the kernel really grants. A hypervisor may keep some for itself.
+    pub fn probed_capacity(&self) -> Capacity {
+        let capacity = self.capacity();
+        let probed = (self.pmus.len() == 1).then(|| self.natives.general_counters()).flatten();
+        Capacity { general: probed.unwrap_or(capacity.general), ..capacity }
+    }
+
     /// A machine with this CPU as distributions set it up: SMT and the watchdog are on.
     pub fn typical(model: &'static Model) -> Self {
         let pmus = vec![CorePmu { name: "cpu".to_owned(), perf_type: crate::TYPE_RAW }];
@@ -33,8 +47,13 @@ impl Host {
     }
 }
 
-/// Descriptions of native events from outside. Only names that need them make us look.
+/// What costs time to find out, and so is asked only when a plan needs it.
 pub trait Natives: std::fmt::Debug + Sync {
+    /// How many general counters the kernel lets one group have.
+    fn general_counters(&self) -> Option<u32> {
+        None
+    }
+
     /// The trimmed text of a file under `/sys/bus/event_source/devices`.
     fn sysfs_text(&self, _path: &str) -> Option<String> {
         None

@@ -12,10 +12,11 @@ mod host;
 pub mod names;
 mod plan;
 mod planner;
+pub mod presets;
 mod reading;
 
 pub use error::EventError;
 pub use host::*;
 pub use names::split_list;
 pub use plan::*;
-pub use planner::{Selection, plan};
+pub use planner::{Selection, plan, preset_mapping};

@@ -15,6 +15,9 @@ const LIST: &str = "ps_hwpc_eventlist";
 const PROFILE: &str = "ps_hwpc_profile";
 const EVENT: &str = "ps_hwpc_event";
 
+/// An element needs three. Looking for duplicates takes time in the square of their number.
+const MAX_ATTRIBUTES: usize = 64;
+
 pub(super) fn parse(file: &Path, text: &str) -> Result<Config, ConfigError> {
     let mut parser = Parser { reader: Reader::from_str(text), text, at: 0 };
     parser.reader.config_mut().expand_empty_elements = true;
@@ -63,6 +66,7 @@ impl<'a> Parser<'a> {
             Event::Start(root) if [LIST, PROFILE].contains(&name(&root)) => root,
             other => return Err(unexpected(&other, &format!("<{LIST}> or <{PROFILE}>"))),
         };
+        check_attributes(&root, &["class", "domain"])?;
         let mut config = Config {
             source: file.to_owned(),
             class: keyword(&root, "class")?.unwrap_or(Class::Papi),
@@ -103,6 +107,7 @@ impl<'a> Parser<'a> {
 
     fn event(&mut self, element: &BytesStart, needs_name: bool) -> Result<ConfigEvent, String> {
         let (start, line) = (self.at, self.line());
+        check_attributes(element, &["type", "name", "threshold"])?;
         if needs_name {
             keyword::<EventKind>(element, "type")?;
         }
@@ -149,6 +154,21 @@ fn attribute(element: &BytesStart, key: &str) -> Result<Option<String>, String> 
         }
     }
     Ok(found)
+}
+
+/// Refuses a near miss of a `known` one. Others, such as PerfSuite's `generator`, are ignored.
+fn check_attributes(element: &BytesStart, known: &[&str]) -> Result<(), String> {
+    if element.attributes().nth(MAX_ATTRIBUTES).is_some() {
+        return Err(format!("the element has more than {MAX_ATTRIBUTES} attributes"));
+    }
+    for attribute in element.attributes().flatten() {
+        let key = attribute.key.into_inner();
+        let near = |known: &&&str| strsim::osa_distance(&key.to_ascii_lowercase(), known) <= 1;
+        if let Some(meant) = known.iter().find(near).filter(|meant| **meant != key) {
+            return Err(format!("unknown attribute {key}; did you mean {meant}?"));
+        }
+    }
+    Ok(())
 }
 
 fn keyword<K: FromStr<Err = String>>(element: &BytesStart, key: &str) -> Result<Option<K>, String> {

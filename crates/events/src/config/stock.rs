@@ -8,7 +8,17 @@ macro_rules! lists {
     };
 }
 
-const LISTS: &[(&str, &str)] = lists!["papi_profile_cycles", "itimer", "null"];
+const LISTS: &[(&str, &str)] = lists![
+    "flops",
+    "cache",
+    "branch",
+    "tlb",
+    "stalls",
+    "papi_sandybridge",
+    "papi_profile_cycles",
+    "itimer",
+    "null"
+];
 
 pub fn stock_names() -> impl Iterator<Item = &'static str> {
     LISTS.iter().map(|(name, _)| *name)

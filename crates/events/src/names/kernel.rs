@@ -17,6 +17,9 @@ const HARDWARE: [&str; 10] = [
     "stalled-cycles-backend idle-cycles-backend",
     "ref-cycles",
 ];
+pub(crate) const CYCLES: u64 = 0;
+pub(crate) const INSTRUCTIONS: u64 = 1;
+pub(crate) const REFERENCE_CYCLES: u64 = 9;
 
 /// By `PERF_COUNT_SW_*`.
 const SOFTWARE: [&str; 9] = [

@@ -1,0 +1,113 @@
+//! Which events a PMU can count at once.
+//!
+//! Events are given counters as Linux gives them, since a group that only a cleverer assignment
+//! would fit never runs.
+
+use super::design::Rule::{Events, Masked};
+use super::design::{Design, INTEL_LOADS, INTEL_REFERENCE_CYCLES, INTEL_SLOTS, Vendor};
+use crate::names::kernel::CYCLES;
+use crate::{Counter, TYPE_CACHE, TYPE_HARDWARE};
+
+/// These events share two extra registers; any other event that needs one has one.
+const INTEL_OFFCORE: [u64; 4] = [0x2a, 0x2b, 0xb7, 0xbb];
+/// It can pass 15 a cycle, so it takes an even counter and the one above.
+const AMD_FLOPS: u64 = 0x003;
+const AMD_EVENT_BITS: u64 = 0xf_0000_00ff;
+
+/// A design, as one machine has it set up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Capacity {
+    pub design: &'static Design,
+    pub general: u32,
+    pub smt: bool,
+    /// The NMI watchdog counts cycles all the time.
+    pub watchdog: bool,
+}
+
+/// What one event takes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Demand {
+    /// Bit sets of the counters that can count it.
+    general: u64,
+    fixed: u64,
+    pair: bool,
+    halves: bool,
+    /// The extra register that it takes one of, and how many there are.
+    register: Option<(u64, usize)>,
+}
+
+impl Capacity {
+    pub fn fits(&self, counters: &[Counter]) -> bool {
+        self.serves(counters.iter().map(|counter| self.demand(counter)))
+    }
+
+    pub(crate) fn demand(&self, counter: &Counter) -> Demand {
+        let design = self.design;
+        let all = (1_u64 << self.general.min(63)) - 1;
+        let code = design.raw_code(counter);
+        let fixed = design.fixed.iter().position(|fixed| Some(*fixed) == code);
+        let fixed = fixed.map_or(0, |index| 1 << index);
+        let plain = Demand { general: all, fixed, ..Demand::default() };
+        let halved = design.halved_by_loads && self.smt;
+        // The kernel's choice for a generic cache event may be a retired-load or an offcore event.
+        let last_level = counter.perf_type == TYPE_CACHE && matches!(counter.config & 0xff, 2 | 6);
+        let offcore = Some((INTEL_OFFCORE[0], 2));
+        match (design.vendor, code) {
+            (Vendor::Intel | Vendor::Unknown, None) if last_level => {
+                Demand { general: all & 0xf, register: offcore, ..plain }
+            }
+            (Vendor::Intel, None) if counter.perf_type == TYPE_CACHE => {
+                Demand { general: all & 0xf, halves: halved && counter.config & 0xff != 1, ..plain }
+            }
+            (Vendor::Intel, Some(INTEL_REFERENCE_CYCLES | INTEL_SLOTS)) if fixed != 0 => {
+                Demand { general: 0, ..plain }
+            }
+            (Vendor::Intel, Some(code)) => {
+                let event = code & 0xff;
+                let allowed = design.rules.iter().find_map(|rule| match rule {
+                    Events(events, allowed) => events.contains(&event).then_some(*allowed),
+                    Masked(masked, allowed) => (*masked == code & 0xffff).then_some(*allowed),
+                });
+                let own = (counter.config1 != 0).then_some((event, 1));
+                Demand {
+                    general: all & allowed.unwrap_or(all),
+                    halves: halved && INTEL_LOADS.contains(&event),
+                    register: own.and(offcore).filter(|_| INTEL_OFFCORE.contains(&event)).or(own),
+                    ..plain
+                }
+            }
+            (Vendor::Amd, Some(code)) if code & AMD_EVENT_BITS == AMD_FLOPS => {
+                Demand { general: all >> 1 & 0x5555_5555, pair: true, ..plain }
+            }
+            _ => plain,
+        }
+    }
+
+    /// The most restricted event chooses first, and each takes the first counter that is free.
+    pub(crate) fn serves(&self, demands: impl Iterator<Item = Demand>) -> bool {
+        let cycles = Counter { perf_type: TYPE_HARDWARE, config: CYCLES, ..Counter::default() };
+        let watchdog = self.watchdog.then(|| self.demand(&cycles));
+        let mut demands: Vec<_> = watchdog.into_iter().chain(demands).collect();
+        demands.sort_by_key(|demand| demand.general.count_ones() + demand.fixed.count_ones());
+        let (mut general, mut fixed) = (0_u64, 0_u64);
+        for demand in &demands {
+            if let Some((_, available)) = demand.register
+                && demands.iter().filter(|other| other.register == demand.register).count()
+                    > available
+            {
+                return false;
+            }
+            if demand.fixed & !fixed != 0 {
+                fixed |= demand.fixed;
+                continue;
+            }
+            let taken = if demand.pair { general | general >> 1 } else { general };
+            let free = demand.general & !taken;
+            if free == 0 {
+                return false;
+            }
+            general |= (if demand.pair { 0b11 } else { 0b1 }) << free.trailing_zeros();
+        }
+        !demands.iter().any(|demand| demand.halves) || general.count_ones() <= self.general / 2
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads the files of `data/`, whose README gives their syntax.
+
+use crate::names::{kernel, number};
+use crate::{Counter, TYPE_RAW};
+
+/// Where x86's `perf_event_attr.config` has the qualifiers `c`, `i` and `e`, and their largest values.
+const QUALIFIERS: [(&str, u32, u64); 3] = [("c", 24, 0xff), ("i", 23, 1), ("e", 18, 1)];
+
+/// A CPU's entries by name, the most specific first. Only those that are asked for get parsed.
+#[derive(Debug)]
+pub struct Definitions {
+    entries: Vec<(&'static str, &'static str)>,
+}
+
+/// How a CPU counts a preset.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mapping {
+    /// The formula that takes the fewest counters.
+    pub operands: Vec<Operand>,
+    /// An equal one whose counters related presets have too; often the same.
+    pub shared_operands: Vec<Operand>,
+    /// How it differs from what the preset means. None: it is exact.
+    pub caveats: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Operand {
+    /// The vendor's event, in libpfm4's notation.
+    pub name: &'static str,
+    pub weight: i64,
+    pub counter: Counter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Absent {
+    /// No file mentions it.
+    Undefined,
+    Because(&'static str),
+    /// A fault in the files, which the tests rule out: this operand means nothing.
+    BadOperand(&'static str),
+}
+
+impl Definitions {
+    pub(super) fn index(layers: &[&'static str]) -> Self {
+        let mut entries = Vec::with_capacity(256);
+        for layer in layers {
+            let mut rest = *layer;
+            while !rest.is_empty() {
+                let mut ends = rest.match_indices('\n').map(|(at, _)| at + 1);
+                let end = ends.find(|end| !rest[*end..].starts_with(' ')).unwrap_or(rest.len());
+                let (entry, after) = rest.split_at(end);
+                entries.extend(entry.split_once(' ').filter(|(name, _)| *name != "#"));
+                rest = after;
+            }
+        }
+        Self { entries }
+    }
+
+    fn entry(&self, name: &str) -> Option<&'static str> {
+        let entry = self.entries.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        entry.map(|(_, body)| body.trim())
+    }
+
+    pub fn preset(&self, name: &str) -> Result<Mapping, Absent> {
+        let body = self.entry(name).ok_or(Absent::Undefined)?;
+        if let Some(reason) = body.strip_prefix('!') {
+            return Err(Absent::Because(reason.trim_start()));
+        }
+        let body = body.trim_start_matches('=');
+        let (formulas, caveat) = body.split_once('~').map_or((body, None), |(f, c)| (f, Some(c)));
+        let caveats = caveat.map(str::trim_start).into_iter().collect();
+        let mapping = Mapping { caveats, ..Mapping::default() };
+        let Some((first, second)) = formulas.split_once(" or ") else {
+            return self.add_formula(mapping, formulas);
+        };
+        let shared_operands = self.add_formula(Mapping::default(), second)?.shared_operands;
+        Ok(Mapping { shared_operands, ..self.add_formula(mapping, first)? })
+    }
+
+    fn add_formula(&self, mut sum: Mapping, formula: &'static str) -> Result<Mapping, Absent> {
+        let mut sign = 1;
+        for word in formula.split_ascii_whitespace() {
+            match word {
+                "+" => sign = 1,
+                "-" => sign = -1,
+                _ => {
+                    let (factor, name) = word.split_once('*').unwrap_or(("1", word));
+                    let factor: i64 = factor.parse().map_err(|_| Absent::BadOperand(word))?;
+                    sum.add(&self.operand(name)?, sign * factor);
+                }
+            }
+        }
+        Ok(sum)
+    }
+
+    fn operand(&self, name: &'static str) -> Result<Mapping, Absent> {
+        if name.starts_with("PAPI_") {
+            return self.preset(name);
+        }
+        if name.starts_with('$') {
+            self.entry(name).ok_or(Absent::BadOperand(name))?;
+            return self.preset(name);
+        }
+        let counter = self.native(name).or_else(|| kernel::hardware(name));
+        let counter = counter.ok_or(Absent::BadOperand(name))?;
+        let operands = vec![Operand { name, weight: 1, counter }];
+        Ok(Mapping { shared_operands: operands.clone(), operands, caveats: Vec::new() })
+    }
+
+    /// Encodes `EVENT:MASK:c=1`, or `EVENT.MASK` as the vendors write it.
+    pub fn native(&self, name: &str) -> Option<Counter> {
+        let mut parts = name.split([':', '.']);
+        let mut words = self.entry(parts.next()?)?.split_ascii_whitespace();
+        let mut config = number(words.next()?)?;
+        let masks = words.filter_map(|word| word.split_once('='));
+        let mut lacks_mask = masks.clone().next().is_some();
+        for part in parts {
+            config |= if let Some((key, value)) = part.split_once('=') {
+                let (_, shift, most) = QUALIFIERS.iter().find(|(known, ..)| *known == key)?;
+                // Only x86 has them, and its CPUs are the ones with masks.
+                self.has_masks().then_some(())?;
+                number(value).filter(|value| value <= most)? << shift
+            } else {
+                lacks_mask = false;
+                number(masks.clone().find(|(mask, _)| mask.eq_ignore_ascii_case(part))?.1)?
+            };
+        }
+        let counter = Counter { perf_type: TYPE_RAW, config, hardware: true, ..Counter::default() };
+        (!lacks_mask).then_some(counter)
+    }
+
+    fn has_masks(&self) -> bool {
+        self.entries.iter().any(|(_, body)| body.contains("=0x"))
+    }
+
+    /// The vendor events that the files define, with one mask each.
+    pub fn native_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (event, _) in &self.entries {
+            let mut words = self.entry(event).unwrap_or_default().split_ascii_whitespace();
+            if words.next().and_then(number).is_none() {
+                continue;
+            }
+            let before = names.len();
+            let masks = words.filter_map(|word| word.split_once('='));
+            names.extend(masks.map(|(mask, _)| format!("{event}:{mask}")));
+            if names.len() == before {
+                names.push((*event).to_owned());
+            }
+        }
+        names.sort();
+        names.dedup();
+        names
+    }
+}
+
+impl Mapping {
+    fn add(&mut self, other: &Self, factor: i64) {
+        add_operands(&mut self.operands, &other.operands, factor);
+        add_operands(&mut self.shared_operands, &other.shared_operands, factor);
+        for caveat in &other.caveats {
+            if !self.caveats.contains(caveat) {
+                self.caveats.push(caveat);
+            }
+        }
+    }
+
+    /// Such as `A + 2*B - C`.
+    pub fn formula(&self) -> String {
+        let mut formula = String::new();
+        for Operand { name, weight, .. } in &self.operands {
+            formula += if *weight < 0 { " - " } else { " + " };
+            if weight.abs() != 1 {
+                formula += &format!("{}*", weight.abs());
+            }
+            formula += name;
+        }
+        formula.trim_start_matches(" + ").trim_start().to_owned()
+    }
+}
+
+fn add_operands(sum: &mut Vec<Operand>, operands: &[Operand], factor: i64) {
+    for operand in operands {
+        let weight = operand.weight * factor;
+        match sum.iter_mut().find(|known| known.counter == operand.counter) {
+            Some(known) => known.weight += weight,
+            None => sum.push(Operand { weight, ..*operand }),
+        }
+    }
+    sum.retain(|operand| operand.weight != 0);
+}

@@ -1,0 +1,180 @@
+//! The counters of each design of PMU, and the limits that Linux's drivers put on them.
+
+use std::ops::RangeInclusive;
+
+use crate::names::kernel::{CYCLES, INSTRUCTIONS, REFERENCE_CYCLES};
+use crate::{Counter, TYPE_CACHE, TYPE_HARDWARE};
+
+#[derive(Debug, PartialEq)]
+pub struct Design {
+    pub(super) vendor: Vendor,
+    general: u32,
+    general_with_smt: u32,
+    /// Events that have a counter of their own.
+    pub(super) fixed: &'static [u64],
+    /// The first that matches counts.
+    pub(super) rules: &'static [Rule],
+    /// With SMT, the retired-load events corrupt the sibling thread's counts, so while one of
+    /// them is counted the kernel uses only half the counters.
+    pub(super) halved_by_loads: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Vendor {
+    Intel,
+    Amd,
+    Arm,
+    Unknown,
+}
+
+/// Some general counters are the only ones that count these events.
+#[derive(Debug, PartialEq)]
+pub(super) enum Rule {
+    Events(RangeInclusive<u64>, u64),
+    /// An event with its unit mask.
+    Masked(u64, u64),
+}
+use Rule::{Events, Masked};
+
+pub(super) const INTEL_REFERENCE_CYCLES: u64 = 0x0300;
+pub(super) const INTEL_SLOTS: u64 = 0x0400;
+pub(super) const INTEL_LOADS: RangeInclusive<u64> = 0xd0..=0xd3;
+
+const INTEL: Design = Design {
+    vendor: Vendor::Intel,
+    general: 8,
+    general_with_smt: 4,
+    fixed: &[0xc0, 0x3c, INTEL_REFERENCE_CYCLES],
+    rules: &[],
+    halved_by_loads: false,
+};
+
+#[rustfmt::skip]
+pub(super) static SANDY_BRIDGE: Design = Design {
+    rules: &[
+        Masked(0x02a3, 0x4), Masked(0x06a3, 0x4), Events(0xa3..=0xa3, 0xf), Events(0x48..=0x48, 0x4),
+        Masked(0x01c0, 0x2), Events(0xcd..=0xcd, 0x8), Events(INTEL_LOADS, 0xf),
+    ],
+    halved_by_loads: true,
+    ..INTEL
+};
+
+#[rustfmt::skip]
+pub(super) static IVY_BRIDGE: Design = Design {
+    rules: &[
+        Masked(0x0148, 0x4), Masked(0x0279, 0xf), Masked(0x019c, 0xf), Masked(0x08a3, 0x4),
+        Masked(0x0ca3, 0x4), Events(0xa3..=0xa3, 0xf), Masked(0x01c0, 0x2), Events(INTEL_LOADS, 0xf),
+    ],
+    halved_by_loads: true,
+    ..INTEL
+};
+
+#[rustfmt::skip]
+pub(super) static HASWELL: Design = Design {
+    rules: &[
+        Masked(0x0148, 0x4), Masked(0x01c0, 0x2), Events(0xcd..=0xcd, 0x8), Masked(0x08a3, 0x4),
+        Masked(0x0ca3, 0x4), Masked(0x04a3, 0xf), Events(INTEL_LOADS, 0xf),
+    ],
+    halved_by_loads: true,
+    ..INTEL
+};
+
+#[rustfmt::skip]
+pub(super) static BROADWELL: Design = Design {
+    rules: &[
+        Masked(0x0148, 0x4), Masked(0x08a3, 0x4), Masked(0x0ca3, 0x4), Events(0xcd..=0xcd, 0xf),
+        Events(0xd0..=0xd2, 0xf),
+    ],
+    ..INTEL
+};
+
+#[rustfmt::skip]
+pub(super) static SKYLAKE: Design = Design {
+    rules: &[
+        Masked(0x01c0, 0x2), Events(0xc6..=0xc6, 0xf), Events(0xcd..=0xcd, 0xf),
+        Events(0xd0..=0xd2, 0xf),
+    ],
+    ..INTEL
+};
+
+#[rustfmt::skip]
+pub(super) static ICE_LAKE: Design = Design {
+    general_with_smt: 8,
+    fixed: &[0xc0, 0x3c, INTEL_REFERENCE_CYCLES, INTEL_SLOTS],
+    rules: &[
+        Events(0x03..=0x0a, 0xf), Events(0x1f..=0x28, 0xf), Events(0x32..=0x32, 0xf),
+        Events(0x48..=0x56, 0xf), Events(0x60..=0x8b, 0xf), Masked(0x04a3, 0xff),
+        Masked(0x10a3, 0xff), Masked(0x14a3, 0xff), Events(0xa3..=0xa3, 0xf),
+        Events(0xa8..=0xb0, 0xf), Events(0xb7..=0xbd, 0xf), Events(0xd0..=0xe6, 0xf),
+        Events(0xef..=0xf4, 0xf),
+    ],
+    ..INTEL
+};
+
+#[rustfmt::skip]
+pub(super) static GOLDEN_COVE: Design = Design {
+    general_with_smt: 8,
+    fixed: &[0xc0, 0x3c, INTEL_REFERENCE_CYCLES, INTEL_SLOTS],
+    rules: &[
+        Events(0x2e..=0x2e, 0xff), Events(0x3c..=0x3c, 0xff), Events(0x01..=0x8f, 0xf),
+        Masked(0x01a3, 0xf), Masked(0x02a3, 0xf), Masked(0x08a3, 0xf), Masked(0x04a4, 0x1),
+        Masked(0x08a4, 0x1), Masked(0x02cd, 0x1), Events(0xce..=0xce, 0x1), Events(0xd0..=0xdf, 0xf),
+    ],
+    ..INTEL
+};
+
+const fn unrestricted(vendor: Vendor, general: u32, fixed: &'static [u64]) -> Design {
+    Design { vendor, general, general_with_smt: general, fixed, rules: &[], halved_by_loads: false }
+}
+
+pub(super) static ZEN: Design = unrestricted(Vendor::Amd, 6, &[]);
+pub(super) static ARM: Design = unrestricted(Vendor::Arm, 6, &[0x11]);
+pub(super) static A64FX: Design = unrestricted(Vendor::Arm, 8, &[0x11]);
+/// What any CPU of the last fifteen years has.
+pub(super) static UNKNOWN: Design = unrestricted(Vendor::Unknown, 4, &[]);
+
+impl Design {
+    pub fn general_counters(&self, smt: bool) -> u32 {
+        if smt { self.general_with_smt } else { self.general }
+    }
+
+    pub fn fixed_counters(&self) -> usize {
+        self.fixed.len()
+    }
+
+    pub(crate) fn is_arm(&self) -> bool {
+        self.vendor == Vendor::Arm
+    }
+
+    /// Generic events, and the raw codes that the kernel turns them into.
+    fn generic_codes(&self) -> &'static [(u64, u64)] {
+        match self.vendor {
+            Vendor::Intel => {
+                &[(CYCLES, 0x3c), (INSTRUCTIONS, 0xc0), (REFERENCE_CYCLES, INTEL_REFERENCE_CYCLES)]
+            }
+            Vendor::Amd => &[(CYCLES, 0x76), (INSTRUCTIONS, 0xc0)],
+            Vendor::Arm => &[(CYCLES, 0x11), (INSTRUCTIONS, 0x08)],
+            Vendor::Unknown => &[],
+        }
+    }
+
+    /// One spelling for each event, so that `cycles` and its raw code share a counter.
+    pub(crate) fn canonical(&self, counter: Counter) -> Counter {
+        let plain = counter.perf_type == crate::TYPE_RAW && counter.config1 | counter.config2 == 0;
+        match self.generic_codes().iter().find(|(_, code)| plain && *code == counter.config) {
+            Some(&(config, _)) => Counter { perf_type: TYPE_HARDWARE, config, ..counter },
+            None => counter,
+        }
+    }
+
+    pub(super) fn raw_code(&self, counter: &Counter) -> Option<u64> {
+        match counter.perf_type {
+            TYPE_HARDWARE => {
+                let mut codes = self.generic_codes().iter();
+                codes.find(|(generic, _)| *generic == counter.config).map(|(_, code)| *code)
+            }
+            TYPE_CACHE => None,
+            _ => Some(counter.config),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! perf's `PMU/TERM=VALUE,…/`, encoded as the kernel's description of the PMU says.
+
+use super::{nearest, number};
+use crate::{Counter, Natives};
+
+/// Encodes `terms`: fields of the PMU's format, and at most the events that it names.
+pub(super) fn encode(natives: &dyn Natives, pmu: &str, terms: &str) -> Result<Counter, String> {
+    let perf_type = natives.sysfs_text(&format!("{pmu}/type")).and_then(|text| text.parse().ok());
+    let perf_type = perf_type.ok_or_else(|| {
+        format!("this machine has no PMU {pmu:?}; it has {}", natives.sysfs_entries("").join(", "))
+    })?;
+    if natives.sysfs_text(&format!("{pmu}/cpumask")).is_some() {
+        return Err(format!(
+            "{pmu} counts for a whole socket or cache, and cannot follow a thread"
+        ));
+    }
+    let mut encoder = Encoder { natives, pmu, fields: [0; 3], missing: Vec::new() };
+    let terms: Vec<_> = terms.split(',').map(str::trim).filter(|term| !term.is_empty()).collect();
+    if terms.is_empty() {
+        return Err("there is nothing between the slashes".to_owned());
+    }
+    for term in terms {
+        match alias(natives, pmu, term) {
+            Some(definition) => definition.split(',').try_for_each(|term| encoder.set(term))?,
+            None => encoder.set(term)?,
+        }
+    }
+    if let Some(key) = encoder.missing.first() {
+        return Err(format!("it needs a value for {key}"));
+    }
+    let [config, config1, config2] = encoder.fields;
+    Ok(Counter { perf_type, config, config1, config2, ..Counter::default() })
+}
+
+/// Only such words are looked up as files.
+pub(super) fn is_word(text: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    !text.is_empty() && text.bytes().all(allowed)
+}
+
+/// The terms that the PMU's event of this name stands for.
+pub(super) fn alias(natives: &dyn Natives, pmu: &str, name: &str) -> Option<String> {
+    let read = |name: &str| natives.sysfs_text(&format!("{pmu}/events/{name}"));
+    is_word(name).then(|| read(name).or_else(|| read(&name.to_ascii_lowercase())))?
+}
+
+/// The events that the PMU names.
+pub fn aliases(natives: &dyn Natives, pmu: &str) -> Vec<String> {
+    let mut names = natives.sysfs_entries(&format!("{pmu}/events"));
+    // The others are an event's `.scale` and `.unit`.
+    names.retain(|name| is_word(name));
+    names
+}
+
+struct Encoder<'a> {
+    natives: &'a dyn Natives,
+    pmu: &'a str,
+    /// `config`, `config1` and `config2`.
+    fields: [u64; 3],
+    /// Terms that an event leaves to the user, as `KEY=?`.
+    missing: Vec<String>,
+}
+
+impl Encoder<'_> {
+    fn set(&mut self, term: &str) -> Result<(), String> {
+        let raw = term.strip_prefix('r').map(|digits| digits.trim_start_matches("0x"));
+        if let Some(config) = raw.and_then(|digits| u64::from_str_radix(digits, 16).ok()) {
+            self.fields[0] = config;
+            return Ok(());
+        }
+        let (key, value) = term.split_once('=').unwrap_or((term, "1"));
+        let (key, value) = (key.trim(), value.trim());
+        self.missing.retain(|missing| missing != key);
+        if value == "?" {
+            self.missing.push(key.to_owned());
+            return Ok(());
+        }
+        // perf's label for the event. Ours is the whole name, as given.
+        if key == "name" {
+            return Ok(());
+        }
+        let layout = match key {
+            "config" | "config1" | "config2" => Some(format!("{key}:0-63")),
+            _ if is_word(key) => self.natives.sysfs_text(&format!("{}/format/{key}", self.pmu)),
+            _ => None,
+        };
+        let layout = layout.ok_or_else(|| self.unknown(key))?;
+        let value = number(value).ok_or_else(|| format!("{key}={value} is not a number"))?;
+        match self.scatter(&layout, value) {
+            Some(0) => Ok(()),
+            Some(_) => Err(format!("{key}={value:#x} does not fit in {layout}")),
+            None => Err(format!("{key} lives in {layout}, which cannot be set")),
+        }
+    }
+
+    /// Spreads `value` over bits such as `config:0-7,32-35`, and returns what is left of it.
+    fn scatter(&mut self, layout: &str, value: u64) -> Option<u128> {
+        let (field, ranges) = layout.split_once(':')?;
+        let field = ["config", "config1", "config2"].iter().position(|known| *known == field)?;
+        let mut value = u128::from(value);
+        for range in ranges.split(',') {
+            let (low, high) = range.split_once('-').unwrap_or((range, range));
+            let (low, high): (u32, u32) = (low.parse().ok()?, high.parse().ok()?);
+            let width = high.checked_sub(low).filter(|_| high < 64)? + 1;
+            let mask = u64::MAX >> (64 - width);
+            self.fields[field] = self.fields[field] & !(mask << low) | (value as u64 & mask) << low;
+            value >>= width;
+        }
+        Some(value)
+    }
+
+    fn unknown(&self, key: &str) -> String {
+        let Self { natives, pmu, .. } = *self;
+        let formats = natives.sysfs_entries(&format!("{pmu}/format"));
+        let advice = match nearest(key, formats.iter().cloned().chain(aliases(natives, pmu))) {
+            Some(nearest) => format!("did you mean {nearest}?"),
+            None => {
+                format!("its terms are {}", [&["config".to_owned()], &*formats].concat().join(", "))
+            }
+        };
+        format!("{pmu} has no term or event {key:?}; {advice}")
+    }
+}

@@ -1,0 +1,188 @@
+//! Divides hardware counters into groups, each of which fits on the PMU by itself.
+//!
+//! In order of priority: the operands of an event share a group; a counter is in one group only;
+//! the events of a ratio share a group; there are few groups.
+
+use crate::cpu::{Capacity, Demand};
+use crate::names::kernel::{CYCLES, INSTRUCTIONS};
+use crate::names::{Meaning, Source};
+use crate::{EventError, MAX_COUNTERS, TYPE_HARDWARE, presets};
+
+/// Indices into [`Grouping::sources`], a bit each.
+pub(super) type Set = u128;
+
+pub(super) fn members(mut set: Set) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
+}
+
+pub(super) struct Grouping {
+    /// Which of each event's formulas is used.
+    pub formula: usize,
+    /// The distinct hardware counters.
+    pub sources: Vec<Source>,
+    /// What each event needs of them.
+    pub needs: Vec<Set>,
+    pub groups: Vec<Set>,
+    pub multiplexed: bool,
+    /// How many events have more operands than the PMU can count at once.
+    pub split: usize,
+    capacity: Capacity,
+    demands: Vec<Demand>,
+}
+
+impl Grouping {
+    pub fn new(events: &[Meaning], formula: usize, capacity: Capacity) -> Result<Self, EventError> {
+        let (sources, needs) = distinct_sources(events, formula)?;
+        let demands = sources.iter().map(|source| capacity.demand(&source.counter)).collect();
+        let (groups, multiplexed, split) = (Vec::new(), false, 0);
+        let mut this =
+            Self { formula, sources, needs, groups, multiplexed, split, capacity, demands };
+
+        this.multiplexed = !this.fits(this.needs.iter().fold(0, |all, need| all | need));
+        for need in this.needs.clone() {
+            this.seed(need);
+        }
+        this.join_sharing();
+        this.join(this.generic(CYCLES), this.generic(INSTRUCTIONS));
+        // Small groups are safer while they all fit: should another user of the PMU hold a
+        // counter, they take turns, where a large one would never run.
+        if this.multiplexed {
+            this.drop_unused();
+            this.join_ratios(events);
+            this.pack();
+            while this.drop_unused() {
+                this.pack();
+            }
+        }
+        Ok(this)
+    }
+
+    fn fits(&self, set: Set) -> bool {
+        self.capacity.serves(members(set).map(|index| self.demands[index]))
+    }
+
+    /// Gives an event's operands a group, or as few as can hold them.
+    fn seed(&mut self, need: Set) {
+        if need == 0 || self.groups.iter().any(|group| group & need == need) {
+            return;
+        }
+        let first = self.groups.len();
+        for operand in members(need).map(|index| 1 << index) {
+            match (first..self.groups.len()).find(|at| self.fits(self.groups[*at] | operand)) {
+                Some(at) => self.groups[at] |= operand,
+                None => self.groups.push(operand),
+            }
+        }
+        self.split += usize::from(self.groups.len() > first + 1);
+    }
+
+    /// Merges groups that have counters in common, those with the most first.
+    fn join_sharing(&mut self) {
+        loop {
+            let pairs = (0..self.groups.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
+            let common = |(a, b): (usize, usize)| (self.groups[a] & self.groups[b]).count_ones();
+            let mut pairs: Vec<_> = pairs.filter(|pair| common(*pair) > 0).collect();
+            pairs.sort_by_key(|pair| std::cmp::Reverse(common(*pair)));
+            if !pairs.into_iter().any(|(a, b)| self.merge(a, b)) {
+                return;
+            }
+        }
+    }
+
+    fn merge(&mut self, a: usize, b: usize) -> bool {
+        let union = self.groups[a] | self.groups[b];
+        let merges = a != b && self.fits(union);
+        if merges {
+            self.groups[a] = union;
+            self.groups.remove(b);
+        }
+        merges
+    }
+
+    /// The first group that holds all of `need`.
+    fn holder(&self, need: Set) -> Option<usize> {
+        self.groups.iter().position(|group| need != 0 && group & need == need)
+    }
+
+    fn join(&mut self, a: Set, b: Set) {
+        if let (Some(a), Some(b)) = (self.holder(a), self.holder(b)) {
+            self.merge(a, b);
+        }
+    }
+
+    /// The group in which an event that needs `need` reads one of its operands.
+    pub fn home(&self, need: Set, operand: usize) -> Option<usize> {
+        self.holder(need).or_else(|| self.holder(1 << operand))
+    }
+
+    /// Removes the copies of counters that every event reads elsewhere, and tells if there were any.
+    fn drop_unused(&mut self) -> bool {
+        let mut used = vec![0; self.groups.len()];
+        for need in &self.needs {
+            for operand in members(*need) {
+                self.home(*need, operand).into_iter().for_each(|home| used[home] |= 1 << operand);
+            }
+        }
+        let changed = used != self.groups;
+        used.retain(|group| *group != 0);
+        self.groups = used;
+        changed
+    }
+
+    fn generic(&self, config: u64) -> Set {
+        let is_it = |Source { counter, .. }: &Source| {
+            counter.perf_type == TYPE_HARDWARE && counter.config == config
+        };
+        self.sources.iter().position(is_it).map_or(0, |index| 1 << index)
+    }
+
+    fn join_ratios(&mut self, events: &[Meaning]) {
+        for (a, b) in presets::ratios() {
+            let [a, b] = [a, b].map(|name| {
+                events.iter().position(|event| event.name == name).map_or(0, |at| self.needs[at])
+            });
+            self.join(a, b);
+        }
+    }
+
+    /// First fit, the largest first. The fewer the groups, the more often each has its turn.
+    fn pack(&mut self) {
+        self.groups.sort_by_key(|group| std::cmp::Reverse(group.count_ones()));
+        let mut next = 1;
+        while next < self.groups.len() {
+            if !(0..next).any(|earlier| self.merge(earlier, next)) {
+                next += 1;
+            }
+        }
+        // The first group is the one that even the shortest run counts.
+        self.groups.sort_by_key(|group| group.trailing_zeros());
+    }
+}
+
+fn distinct_sources(
+    events: &[Meaning],
+    formula: usize,
+) -> Result<(Vec<Source>, Vec<Set>), EventError> {
+    let mut sources = Vec::new();
+    let mut needs = Vec::new();
+    for event in events {
+        let terms = event.formulas.iter().flat_map(|formulas| &formulas[formula]);
+        let mut need = 0;
+        for (source, _) in terms.filter(|(source, _)| source.counter.hardware) {
+            let index = sources.iter().position(|known| known == source).unwrap_or(sources.len());
+            if index == MAX_COUNTERS {
+                return Err(EventError::TooMany);
+            }
+            if index == sources.len() {
+                sources.push(*source);
+            }
+            need |= 1 << index;
+        }
+        needs.push(need);
+    }
+    Ok((sources, needs))
+}

@@ -1,0 +1,93 @@
+//! Turns a grouping into the counters to open, on each type of core.
+
+use super::grouping::{Grouping, Set, members};
+use crate::names::kernel::{CYCLES, INSTRUCTIONS};
+use crate::names::{Meaning, Source};
+use crate::{CorePmu, Counter, EventError, Host, MAX_COUNTERS, Plan, PlannedEvent, Term};
+use crate::{TYPE_CACHE, TYPE_HARDWARE};
+
+/// Where a generic event's `config` names one of several core PMUs.
+const PMU_TYPE_SHIFT: u32 = 32;
+
+/// The group and the source that a hardware counter of the plan stands for.
+type Origin = (usize, usize);
+
+pub(super) fn lay_out(
+    events: Vec<Meaning>,
+    grouping: &Grouping,
+    host: &Host,
+) -> Result<Plan, EventError> {
+    let mut plan = Plan { multiplexed: grouping.multiplexed, ..Plan::default() };
+    let origins = add_hardware(&mut plan, grouping, host);
+    for (event, need) in events.into_iter().zip(&grouping.needs) {
+        let Meaning { name, kind, approximate, optional, formulas } = event;
+        let formula = formulas.as_ref().map(|formulas| &formulas[grouping.formula][..]);
+        let derived = !matches!(formula, Ok([(_, 1)]) | Err(_));
+        let terms = formula.map_err(|reason| *reason).map(|formula| match formula {
+            [(source, _)] if !source.counter.hardware => vec![add_alone(&mut plan, source.counter)],
+            _ => hardware_terms(formula, *need, grouping, &origins),
+        });
+        plan.events.push(PlannedEvent { name, kind, derived, approximate, optional, terms });
+    }
+    if plan.counters.len() > MAX_COUNTERS { Err(EventError::TooMany) } else { Ok(plan) }
+}
+
+fn add_hardware(plan: &mut Plan, grouping: &Grouping, host: &Host) -> Vec<Origin> {
+    let mut origins = Vec::new();
+    for (group, set) in grouping.groups.iter().enumerate() {
+        for (pmu_index, pmu) in host.pmus.iter().enumerate() {
+            let start = plan.counters.len();
+            for index in members(*set) {
+                let Source { counter, only_on } = grouping.sources[index];
+                if only_on.is_none_or(|only| only == pmu_index) {
+                    let hybrid = host.pmus.len() > 1;
+                    plan.counters.push(if hybrid { on_core_type(counter, pmu) } else { counter });
+                    origins.push((group, index));
+                }
+            }
+            plan.groups.extend(Some(start..plan.counters.len()).filter(|group| !group.is_empty()));
+        }
+    }
+    origins
+}
+
+fn on_core_type(counter: Counter, pmu: &CorePmu) -> Counter {
+    let raw = |config| Counter { perf_type: pmu.perf_type, config, ..counter };
+    // Arm's driver takes the extended form only in recent kernels, and these codes in all.
+    let arm = pmu.name.starts_with("armv");
+    match (counter.perf_type, counter.config) {
+        (TYPE_HARDWARE, CYCLES) if arm => raw(0x11),
+        (TYPE_HARDWARE, INSTRUCTIONS) if arm => raw(0x08),
+        (TYPE_HARDWARE | TYPE_CACHE, config) => {
+            Counter { config: config | u64::from(pmu.perf_type) << PMU_TYPE_SHIFT, ..counter }
+        }
+        (_, config) => raw(config),
+    }
+}
+
+/// In a group with events of another of the kernel's PMUs, it would read 0 for a time.
+fn add_alone(plan: &mut Plan, counter: Counter) -> Term {
+    let index = plan.counters.iter().position(|known| *known == counter).unwrap_or_else(|| {
+        let index = plan.counters.len();
+        plan.counters.push(counter);
+        plan.groups.push(index..index + 1);
+        index
+    });
+    Term { counter: index, weight: 1, operand: 0 }
+}
+
+fn hardware_terms(
+    formula: &[(Source, i64)],
+    need: Set,
+    grouping: &Grouping,
+    origins: &[Origin],
+) -> Vec<Term> {
+    let mut terms = Vec::new();
+    for (operand, (source, weight)) in formula.iter().enumerate() {
+        let index = grouping.sources.iter().position(|known| known == source);
+        let group = index.and_then(|index| grouping.home(need, index));
+        let counters = (0..origins.len()).filter(|at| Some(origins[*at]) == group.zip(index));
+        terms.extend(counters.map(|counter| Term { counter, weight: *weight, operand }));
+    }
+    terms
+}

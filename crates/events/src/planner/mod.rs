@@ -1,0 +1,71 @@
+//! From names to groups of counters.
+
+mod defaults;
+mod grouping;
+mod layout;
+
+use perfsuite_format::Domain;
+
+use crate::cpu::{Absent, Capacity, Mapping};
+use crate::names::{Meaning, Resolver};
+use crate::{EventError, Host, MAX_COUNTERS, Plan};
+use grouping::Grouping;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// Cycles and instructions, then FLOPs and last-level misses as far as they fit.
+    Fitting,
+    /// A broad list for the CPU, whose events take turns.
+    Multiplexed,
+    /// An event that is named twice is reported once.
+    Named(Vec<String>),
+}
+
+pub fn plan(selection: &Selection, domain: Domain, host: &Host) -> Result<Plan, EventError> {
+    let resolver = Resolver::new(host, domain);
+    let events = match selection {
+        Selection::Fitting => defaults::fitting(&resolver, host)?,
+        Selection::Multiplexed => defaults::multiplexed(&resolver, host)?,
+        Selection::Named(names) => named(&resolver, names)?,
+    };
+    let mut grouping = best_grouping(&events, host.capacity())?;
+    // Groups are about to be filled to the brim, so it is worth asking where the brim is.
+    if grouping.multiplexed {
+        let probed = host.probed_capacity();
+        if probed != host.capacity() {
+            grouping = best_grouping(&events, probed)?;
+        }
+    }
+    layout::lay_out(events, &grouping, host)
+}
+
+/// How this host would count a preset if it had a PMU.
+pub fn preset_mapping(preset: &str, host: &Host) -> Result<Mapping, Absent> {
+    Resolver::new(host, Domain::User).mapping(preset)
+}
+
+fn named(resolver: &Resolver, names: &[String]) -> Result<Vec<Meaning>, EventError> {
+    if names.len() > MAX_COUNTERS {
+        return Err(EventError::TooMany);
+    }
+    let mut events: Vec<Meaning> = Vec::new();
+    for name in names {
+        let event = resolver.resolve(name)?;
+        if events.iter().all(|known| known.name != event.name) {
+            events.push(event);
+        }
+    }
+    Ok(events)
+}
+
+/// Tries the presets' formulas with the fewest counters, and those that share the most.
+fn best_grouping(events: &[Meaning], capacity: Capacity) -> Result<Grouping, EventError> {
+    let fewest = Grouping::new(events, 0, capacity)?;
+    let has_choice = |event: &Meaning| event.formulas.as_ref().is_ok_and(|[a, b]| a != b);
+    if !fewest.multiplexed || !events.iter().any(has_choice) {
+        return Ok(fewest);
+    }
+    let cost = |grouping: &Grouping| (grouping.multiplexed, grouping.split, grouping.groups.len());
+    let shared = Grouping::new(events, 1, capacity).ok();
+    Ok(shared.filter(|shared| cost(shared) < cost(&fewest)).unwrap_or(fewest))
+}
