@@ -1,38 +1,98 @@
 //! `psprocess`: turns measurements into reports.
 
-use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+mod arguments;
+mod input;
+mod output;
+
+use std::io::Write;
 use std::process::ExitCode;
 
-use perfsuite_report::{load, render};
+pub use arguments::Arguments;
+use input::{Input, say, warn};
+use perfsuite_report::analysis::Analysis;
+use perfsuite_report::diagnosis::doubtful_values;
+use perfsuite_report::job::Job;
+use perfsuite_report::load::Files;
+use perfsuite_report::metrics::{self, Inputs, Metric};
+use perfsuite_report::render::summary::Summary;
+use perfsuite_report::render::{json, text};
+use perfsuite_report::rewrite;
 
-#[derive(Debug, clap::Parser)]
-#[command(name = "psprocess", version, about = "Reports on the files that psrun writes")]
-pub struct Arguments {
-    /// Reports, or directories of them
-    #[arg(required = true, value_name = "FILE|DIR")]
-    pub paths: Vec<PathBuf>,
-    /// Everything, as JSON
-    #[arg(long, required = true)]
-    pub json: bool,
-    /// The run to report, if the files hold several; by default the newest
-    #[arg(long, value_name = "ID")]
-    pub run: Option<String>,
-}
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 pub fn run(arguments: &Arguments) -> ExitCode {
-    let mut loaded = load::load(&arguments.paths);
-    loaded.failures.iter().for_each(|failure| eprintln!("psprocess: {failure}"));
-    loaded.warnings.iter().for_each(|warning| eprintln!("psprocess: warning: {warning}"));
-    let mut report = || -> Result<(), Box<dyn std::error::Error>> {
+    let mut input = Input::default();
+    let result = process(arguments, &mut input);
+    input.finish();
+    match result.inspect_err(|error| say(error)) {
+        Ok(()) if input.failures == 0 => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
+}
+
+fn process(arguments: &Arguments, input: &mut Input) -> Result<()> {
+    let metrics =
+        arguments.metrics.as_deref().map_or_else(|| Ok(metrics::stock()), metrics::from_file)?;
+    let output = arguments.output.as_deref();
+    let files = Files::find(&input::paths(arguments)?);
+    if arguments.extract {
+        return output::extract(input.reports(files).flatten(), output);
+    }
+    output::refuse_to_overwrite(output, &files)?;
+    if arguments.combine {
+        let mut files = input.reports(files).peekable();
+        files.peek().ok_or("there is no report to combine")?;
+        return output::write(output, |out| rewrite::combine(out, files));
+    }
+    let mut loaded = input.load(files);
+    if loaded.runs.0.is_empty() && input.failures > 0 {
+        return Ok(());
+    }
+    // Reports that are printed one by one are not merged, so no run need be left out.
+    let jobs = if arguments.each && arguments.run.is_none() && !loaded.runs.0.is_empty() {
+        std::mem::take(&mut loaded.runs.0)
+    } else {
         let job = loaded.take_job(arguments.run.as_deref())?;
-        for other in &loaded.runs.0 {
-            eprintln!("psprocess: left out another run: --run {}", other.id);
-        }
-        let mut out = BufWriter::new(std::io::stdout().lock());
-        render::json::write(&mut out, &job)?;
-        Ok(out.flush()?)
+        input::name_other_runs(&job, &loaded.runs);
+        vec![job]
     };
-    let result = report().inspect_err(|error| eprintln!("psprocess: {error}"));
-    if result.is_ok() && loaded.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    doubtful_values(jobs.iter().flat_map(Job::threads)).iter().for_each(warn);
+    if arguments.metrics.is_some() {
+        explain_absent_metrics(&jobs[0], &metrics);
+    }
+    let result = report(arguments, &jobs, &metrics);
+    // Freeing 100,000 threads one by one would only delay the exit.
+    std::mem::forget(jobs);
+    result
+}
+
+fn report(arguments: &Arguments, jobs: &[Job], metrics: &[Metric]) -> Result<()> {
+    let analysis = || Analysis::of(&jobs[0], metrics);
+    let is_one_report = jobs[0].threads().nth(1).is_none() && jobs[0].unreadable_files == 0;
+    output::write(arguments.output.as_deref(), |out| {
+        if arguments.json {
+            json::write(out, &analysis())
+        } else if arguments.each || (is_one_report && !arguments.summary) {
+            let created = chrono::Local::now().format("%a %b %d %H:%M:%S %z %Y").to_string();
+            let options = text::Options { created: &created, brief: arguments.brief, metrics };
+            jobs.iter().flat_map(Job::threads).enumerate().try_for_each(
+                |(index, (process, thread))| {
+                    out.write_all(if index > 0 { b"\n" } else { b"" })?;
+                    text::write(out, process, thread, options)
+                },
+            )
+        } else {
+            Summary::of(&analysis()).write(out)
+        }
+    })
+}
+
+/// A stock metric without its events is as expected; one of the user's may have a misspelt name.
+fn explain_absent_metrics(job: &Job, metrics: &[Metric]) {
+    let inputs = Inputs::of_process(&job.principals()[0]);
+    for metric in metrics {
+        if let Err(why) = metric.evaluate(&inputs) {
+            warn(format_args!("the metric {} has no value: {why}", metric.name));
+        }
+    }
 }

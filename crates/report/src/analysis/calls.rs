@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Spread;
-use crate::job::Process;
+use crate::job::{Process, Thread};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct MpiFunction<'a> {
@@ -15,10 +15,19 @@ pub struct MpiFunction<'a> {
 
 /// Longest first.
 pub fn mpi_functions(processes: &[Process]) -> Vec<MpiFunction<'_>> {
+    mpi_functions_of(processes.iter().map(|process| &process.threads[..]))
+}
+
+/// The same, with the spread taken across any groups of threads.
+pub fn mpi_functions_of<'a>(
+    groups: impl IntoIterator<Item = &'a [Thread]>,
+) -> Vec<MpiFunction<'a>> {
+    let mut group_count = 0;
     let mut functions: HashMap<&str, (u64, Option<Spread>)> = HashMap::default();
     let mut own: HashMap<&str, (u64, f64)> = HashMap::default();
-    for process in processes {
-        for call in process.threads.iter().flat_map(|thread| &thread.mpi_calls) {
+    for threads in groups {
+        group_count += 1;
+        for call in threads.iter().flat_map(|thread| &thread.mpi_calls) {
             let (calls, time) = own.entry(&call.name).or_default();
             *calls = calls.saturating_add(call.calls);
             *time += call.time.as_secs_f64();
@@ -32,7 +41,7 @@ pub fn mpi_functions(processes: &[Process]) -> Vec<MpiFunction<'_>> {
     let mut functions: Vec<_> = functions
         .into_iter()
         .filter_map(|(name, (calls, time))| {
-            Some(MpiFunction { name, calls, time: time?.padded_to(processes.len()) })
+            Some(MpiFunction { name, calls, time: time?.padded_to(group_count) })
         })
         .collect();
     functions.sort_by(|a, b| b.time.total.total_cmp(&a.time.total).then(a.name.cmp(b.name)));

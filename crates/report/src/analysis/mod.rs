@@ -4,14 +4,51 @@ mod calls;
 mod efficiency;
 mod named_regions;
 mod omp_regions;
+mod outliers;
 mod spread;
 mod team;
 mod totals;
 
-pub use calls::{MpiFunction, mpi_functions};
+pub use calls::{MpiFunction, mpi_functions, mpi_functions_of};
 pub use efficiency::{Efficiency, Level, TimeShares};
 pub use named_regions::{NamedRegion, named_regions};
 pub use omp_regions::{ParallelRegion, parallel_regions};
+pub use outliers::{Outlier, Outliers};
 pub use spread::Spread;
 pub use team::{Slot, Team};
 pub use totals::{EventTotal, Sum, event_totals};
+
+use crate::job::{Job, threads_of};
+use crate::metrics::{Figure, Inputs, Metric};
+
+/// All that the reports show of a job. It covers [`Job::counted`].
+#[derive(Clone, Debug)]
+pub struct Analysis<'a> {
+    pub job: &'a Job,
+    pub efficiency: Efficiency<'a>,
+    pub mpi_functions: Vec<MpiFunction<'a>>,
+    pub parallel_regions: Vec<ParallelRegion<'a>>,
+    pub named_regions: Vec<NamedRegion<'a>>,
+    pub events: Vec<EventTotal<'a>>,
+    /// Every metric that was asked for, with its value for the whole job if it has one.
+    pub metrics: Vec<(&'a Metric, Option<Figure>)>,
+    pub outliers: Option<Outliers>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn of(job: &'a Job, metrics: &'a [Metric]) -> Self {
+        let counted = job.counted();
+        let (efficiency, events) = (Efficiency::of(job), event_totals(counted));
+        let inputs = Inputs::of_processes(counted, &events);
+        Self {
+            job,
+            mpi_functions: mpi_functions(counted),
+            parallel_regions: parallel_regions(counted),
+            named_regions: named_regions(threads_of(counted).map(|(_, thread)| thread)),
+            metrics: metrics.iter().map(|metric| (metric, metric.evaluate(&inputs).ok())).collect(),
+            outliers: Outliers::of(job, &efficiency),
+            efficiency,
+            events,
+        }
+    }
+}

@@ -25,6 +25,11 @@ impl ParallelRegion<'_> {
         self.work + self.wait + self.mpi
     }
 
+    /// The time that threads lost in waiting for the busiest of their team.
+    pub fn imbalance(&self) -> f64 {
+        (self.levelled_work - self.work).clamp(0.0, self.wait)
+    }
+
     /// The mean work of a team's threads over that of its busiest.
     pub fn balance(&self) -> Option<f64> {
         (self.levelled_work > 0.0).then(|| self.work / self.levelled_work)

@@ -1,7 +1,7 @@
 //! Event counts, summed over threads.
 
 use foldhash::HashMap;
-use perfsuite_format::{Reading, Reason};
+use perfsuite_format::{Reading, Reason, Role};
 
 use super::Spread;
 use crate::job::Process;
@@ -87,9 +87,13 @@ impl Sum {
         }
     }
 
-    /// How many of the readings were unavailable, and how many were not.
-    pub fn missing_and_present(&self) -> (usize, usize) {
-        (self.missing.readings, self.present.readings)
+    pub fn readings(&self) -> usize {
+        self.missing.readings + self.present.readings
+    }
+
+    /// How many of the readings were unavailable.
+    pub fn missing(&self) -> usize {
+        self.missing.readings
     }
 }
 
@@ -103,7 +107,7 @@ pub struct EventTotal<'a> {
     /// Outside MPI and OpenMP waits.
     pub useful: Option<Sum>,
     pub per_process: Option<Spread>,
-    /// Without the entries that stand for several threads.
+    /// Without helpers, and the entries that stand for several threads.
     pub per_thread: Option<Spread>,
 }
 
@@ -116,6 +120,7 @@ pub fn event_totals(processes: &[Process]) -> Vec<EventTotal<'_>> {
     for process in processes {
         for thread in &process.threads {
             let weight = thread.stored_cpu();
+            let is_compared = thread.stands_for() == 1 && thread.role() != Role::Helper;
             for (place, event) in thread.counts.iter().enumerate() {
                 let index = match totals.get(place) {
                     Some(total) if total.name == event.name => place,
@@ -125,7 +130,7 @@ pub fn event_totals(processes: &[Process]) -> Vec<EventTotal<'_>> {
                     totals.push(EventTotal { name: event.name, ..EventTotal::default() });
                     own.push(Sum::default());
                 }
-                if own[index].missing_and_present() == (0, 0) {
+                if own[index].readings() == 0 {
                     touched.push(index);
                 }
                 own[index].add(event.reading, weight);
@@ -139,7 +144,7 @@ pub fn event_totals(processes: &[Process]) -> Vec<EventTotal<'_>> {
                         sum.get_or_insert_default().add(reading, weight);
                     }
                 }
-                if let Some(value) = event.reading.value().filter(|_| thread.stands_for() == 1) {
+                if let Some(value) = event.reading.value().filter(|_| is_compared) {
                     Spread::add(&mut total.per_thread, value as f64);
                 }
             }

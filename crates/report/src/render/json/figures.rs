@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Map;
 use super::thread::Reading;
 use crate::analysis::{self, Efficiency, Level, TimeShares};
+use crate::metrics;
 
 #[derive(Serialize)]
 pub struct Efficiencies {
@@ -20,6 +21,54 @@ impl Efficiencies {
     pub fn new(of: &Efficiency) -> Self {
         let (whole, mpi, openmp) = (of.whole, of.mpi, of.openmp);
         Self { whole, mpi, openmp, time_shares: of.shares, reason: of.why_not }
+    }
+}
+
+#[derive(Serialize)]
+pub struct EventTotal {
+    #[serde(flatten)]
+    life: Reading,
+    approximate: bool,
+    window: Option<Reading>,
+    useful: Option<Reading>,
+    per_rank: Option<Spread>,
+    per_thread: Option<Spread>,
+}
+
+#[derive(Serialize)]
+struct Spread {
+    min: f64,
+    mean: f64,
+    max: f64,
+}
+
+impl EventTotal {
+    pub fn new(total: &analysis::EventTotal) -> Self {
+        let spread = |of: analysis::Spread| Spread { min: of.min, mean: of.mean(), max: of.max };
+        Self {
+            life: total.life.reading().into(),
+            approximate: total.approximate,
+            window: total.window.map(|sum| sum.reading().into()),
+            useful: total.useful.map(|sum| sum.reading().into()),
+            per_rank: total.per_process.map(spread),
+            per_thread: total.per_thread.map(spread),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Figure {
+    value: f64,
+    approximate: bool,
+    too_short: bool,
+    simulated: bool,
+}
+
+impl Figure {
+    pub fn new(
+        metrics::Figure { value, approximate, too_short, simulated }: metrics::Figure,
+    ) -> Self {
+        Self { value, approximate, too_short, simulated }
     }
 }
 

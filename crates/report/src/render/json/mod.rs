@@ -6,11 +6,13 @@ mod thread;
 
 use std::io::{self, Write};
 
-use figures::{Efficiencies, Function, MpiFunction, NamedRegion, ParallelRegion};
+use figures::{
+    Efficiencies, EventTotal, Figure, Function, MpiFunction, NamedRegion, ParallelRegion,
+};
 use serde::{Serialize, Serializer};
 
-use crate::analysis::{self, Efficiency};
-use crate::job::{Job, threads_of};
+use crate::analysis::{Analysis, Outliers};
+use crate::diagnosis::{Advice, Diagnosis};
 
 const SCHEMA: u32 = 1;
 
@@ -18,7 +20,13 @@ const SCHEMA: u32 = 1;
 struct Document<'a, Threads, Processes> {
     schema: u32,
     job: JobFacts<'a>,
+    verdict: String,
+    problems: Vec<String>,
+    advice: Vec<Advice>,
     efficiency: Efficiencies,
+    outliers: Option<&'a Outliers>,
+    events: Map<'a, EventTotal>,
+    metrics: Map<'a, Option<Figure>>,
     mpi_calls: Vec<MpiFunction<'a>>,
     omp_regions: Vec<ParallelRegion<'a>>,
     regions: Vec<NamedRegion<'a>>,
@@ -42,11 +50,10 @@ struct JobFacts<'a> {
     complete: bool,
 }
 
-pub fn write(out: &mut impl Write, job: &Job) -> io::Result<()> {
-    let efficiency = Efficiency::of(job);
-    let calls = analysis::mpi_functions(job.counted());
-    let parallel = analysis::parallel_regions(job.counted());
-    let named = analysis::named_regions(threads_of(job.counted()).map(|(_, thread)| thread));
+pub fn write(out: &mut impl Write, analysis: &Analysis) -> io::Result<()> {
+    let Analysis { job, efficiency, .. } = analysis;
+    let Diagnosis { verdict, problems, advice } = Diagnosis::of(analysis);
+    let metrics = analysis.metrics.iter();
     let document = Document {
         schema: SCHEMA,
         job: JobFacts {
@@ -65,13 +72,21 @@ pub fn write(out: &mut impl Write, job: &Job) -> io::Result<()> {
             unreadable_files: job.unreadable_files,
             complete: job.is_complete(),
         },
-        efficiency: Efficiencies::new(&efficiency),
-        mpi_calls: calls.iter().map(MpiFunction::new).collect(),
-        omp_regions: parallel.iter().map(ParallelRegion::new).collect(),
-        regions: NamedRegion::list(&named),
+        verdict,
+        problems,
+        advice,
+        efficiency: Efficiencies::new(efficiency),
+        outliers: analysis.outliers.as_ref(),
+        events: analysis.events.iter().map(|event| (event.name, EventTotal::new(event))).collect(),
+        metrics: metrics.map(|(metric, figure)| (&*metric.name, figure.map(Figure::new))).collect(),
+        mpi_calls: analysis.mpi_functions.iter().map(MpiFunction::new).collect(),
+        omp_regions: analysis.parallel_regions.iter().map(ParallelRegion::new).collect(),
+        regions: NamedRegion::list(&analysis.named_regions),
         functions: Vec::new(),
         processes: List(job.processes.iter().map(process::Process::new)),
-        threads: List(job.threads().map(|(process, one)| thread::Thread::new(process, one))),
+        threads: List(
+            job.threads().map(|(process, one)| thread::Thread::new(process, one, analysis)),
+        ),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)

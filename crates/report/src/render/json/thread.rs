@@ -6,7 +6,8 @@ use perfsuite_format as format;
 use serde::Serialize;
 
 use super::Map;
-use super::figures::NamedRegion;
+use super::figures::{Figure, NamedRegion};
+use crate::metrics::Inputs;
 use crate::{analysis, job};
 
 #[derive(Serialize)]
@@ -42,6 +43,7 @@ pub struct Thread<'a> {
     domain: Option<&'static str>,
     multiplexed: Option<bool>,
     events: Map<'a, Event>,
+    metrics: Map<'a, Figure>,
     mpi_calls: Vec<MpiCall<'a>>,
     regions: Vec<NamedRegion<'a>>,
 }
@@ -100,7 +102,15 @@ impl Reading {
 }
 
 impl<'a> Thread<'a> {
-    pub fn new(process: &'a job::Process, thread: &'a job::Thread) -> Self {
+    pub fn new(
+        process: &'a job::Process,
+        thread: &'a job::Thread,
+        all: &analysis::Analysis<'a>,
+    ) -> Self {
+        let inputs = Inputs::of_thread(process, thread);
+        let metrics = all.metrics.iter().filter_map(|&(metric, _)| {
+            Some((&*metric.name, Figure::new(metric.evaluate(&inputs).ok()?)))
+        });
         let (times, record) = (process.times(thread), thread.record.as_ref());
         let usage = record.and_then(|record| record.usage);
         let multiplexed = thread.counting.as_ref().map(|counting| counting.multiplexed);
@@ -146,6 +156,7 @@ impl<'a> Thread<'a> {
             domain: thread.counting.as_ref().map(|counting| counting.domain.as_str()),
             multiplexed,
             events: thread.counts.iter().map(event).collect(),
+            metrics: metrics.collect(),
             mpi_calls: thread.mpi_calls.iter().map(call).collect(),
             regions: NamedRegion::list(&analysis::named_regions([thread])),
         }

@@ -1,0 +1,58 @@
+//! The command line of `psprocess`.
+
+use std::path::PathBuf;
+
+/// Reports on the files that psrun and psrun-preload write.
+///
+/// One report is printed as PerfSuite's text, and several as one summary of the job.
+#[derive(Debug, clap::Parser)]
+#[command(
+    name = "psprocess",
+    version,
+    after_help = "Exit status: 0; 1 for bad input; 2 for bad usage."
+)]
+pub struct Arguments {
+    /// Reports, or directories of them
+    #[arg(value_name = "FILE|DIR", required_unless_present = "glob")]
+    pub paths: Vec<PathBuf>,
+
+    /// Also read the files that match a quoted pattern, however many
+    #[arg(long, value_name = "PATTERN")]
+    pub glob: Vec<glob::Pattern>,
+
+    /// The run to report if the files hold several, by default the newest; ID:N is its Nth MPI job
+    #[arg(long, value_name = "ID", conflicts_with_all = ["combine", "extract"])]
+    pub run: Option<String>,
+
+    /// Write to FILE; with --extract, the directory and prefix of the new files
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Leave the machine out of the text report
+    #[arg(short, long)]
+    pub brief: bool,
+
+    /// Take the statistics from FILE instead of the stock ones
+    #[arg(short, long, value_name = "FILE")]
+    pub metrics: Option<PathBuf>,
+
+    /// PerfSuite's text for every report
+    #[arg(long, group = "form", help_heading = "Output")]
+    pub each: bool,
+
+    /// The summary, even of one report
+    #[arg(long, group = "form", help_heading = "Output")]
+    pub summary: bool,
+
+    /// Everything, as JSON
+    #[arg(long, group = "form", help_heading = "Output")]
+    pub json: bool,
+
+    /// Combine the reports into one multihwpcreport
+    #[arg(short, long, group = "form", help_heading = "Output")]
+    pub combine: bool,
+
+    /// Split files into one for each report, in the current directory
+    #[arg(long, group = "form", help_heading = "Output")]
+    pub extract: bool,
+}

@@ -1,0 +1,134 @@
+//! Finds and loads what the command line names, and tells the user what went wrong with it.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use perfsuite_format::{Report, read};
+use perfsuite_report::job::{Job, Runs};
+use perfsuite_report::load::{self, Failure, Files, Loaded};
+use perfsuite_report::words::{self, plain};
+
+use super::{Arguments, Result};
+
+/// Past this many, broken files and other runs are only counted.
+const MOST_NAMED: usize = 20;
+
+/// Remembers whether any input was bad.
+#[derive(Default)]
+pub struct Input {
+    pub failures: usize,
+}
+
+pub fn say(message: impl Display) {
+    use std::io::Write;
+    // There is nobody to tell if stderr is closed.
+    let _ = writeln!(std::io::stderr(), "psprocess: {}", plain(&message.to_string()));
+}
+
+pub fn warn(message: impl Display) {
+    say(format_args!("warning: {message}"));
+}
+
+pub fn paths(arguments: &Arguments) -> Result<Vec<PathBuf>> {
+    let mut paths = arguments.paths.clone();
+    // A file that is still being written is hidden.
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    for pattern in &arguments.glob {
+        let before = paths.len();
+        for path in glob::glob_with(pattern.as_str(), options)? {
+            paths.push(path?);
+        }
+        if paths.len() == before {
+            return Err(format!("no file matches {pattern}").into());
+        }
+    }
+    Ok(paths)
+}
+
+/// It shows only on a terminal.
+fn progress_bar(files: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("reading {wide_bar} {human_pos} of {human_len} files");
+    match style {
+        Ok(style) if files > 1 => {
+            ProgressBar::new(files as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+        }
+        _ => ProgressBar::hidden(),
+    }
+}
+
+impl Input {
+    fn fail(&mut self, failure: &Failure) {
+        self.failures += 1;
+        if self.failures <= MOST_NAMED {
+            say(failure);
+        }
+    }
+
+    pub fn finish(&self) {
+        if self.failures > MOST_NAMED {
+            say(format_args!(
+                "{} could not be read",
+                words::counted(self.failures - MOST_NAMED, "more file")
+            ));
+        }
+    }
+
+    pub fn load(&mut self, files: Files) -> Loaded {
+        let bar = progress_bar(files.found.len());
+        let loaded = load::load_files(files, &|| bar.inc(1));
+        drop(bar);
+        loaded.failures.iter().for_each(|failure| self.fail(failure));
+        loaded.warnings.iter().for_each(warn);
+        loaded
+    }
+
+    /// The reports of each file that is sound.
+    pub fn reports(&mut self, files: Files) -> impl Iterator<Item = Vec<Report>> {
+        files.failures.iter().for_each(|failure| self.fail(failure));
+        let bar = progress_bar(files.found.len());
+        files.found.into_iter().filter_map(move |file| {
+            bar.inc(1);
+            let error = match read::open(&file.path).and_then(read::reports) {
+                Ok(reports) => return Some(reports),
+                Err(error) => error,
+            };
+            let passed_over = file.may_be_passed_over(&error);
+            let failure = Failure { path: file.path.to_path_buf(), error };
+            bar.suspend(|| if passed_over { warn(failure) } else { self.fail(&failure) });
+            None
+        })
+    }
+}
+
+pub fn name_other_runs(chosen: &Job, others: &Runs) {
+    if !others.0.is_empty() {
+        let runs = words::counted(others.0.len() + 1, "run");
+        say(format_args!(
+            "the files hold {runs}; this is {}. The others, newest first:",
+            chosen.id
+        ));
+    }
+    others.0.iter().rev().take(MOST_NAMED).for_each(|job| describe(&job.id, job.counted()));
+    if others.0.len() > MOST_NAMED {
+        say(format_args!("  and {} more", others.0.len() - MOST_NAMED));
+    }
+    if chosen.mpi_jobs().len() > 1 {
+        let (jobs, number) = (chosen.mpi_jobs().len(), chosen.ranks()[0].mpi_job.unwrap_or(0));
+        say(format_args!(
+            "the run holds {jobs} MPI jobs; totals and efficiencies are those of number {number}:"
+        ));
+        for (number, ranks) in (1..).zip(chosen.mpi_jobs()).take(MOST_NAMED) {
+            describe(&format!("{}:{number}", chosen.id), ranks);
+        }
+    }
+}
+
+fn describe(id: &str, processes: &[perfsuite_report::job::Process]) {
+    let first = &processes[0];
+    let size =
+        words::counted(processes.len(), if first.rank.is_some() { "rank" } else { "process" });
+    let (command, date) = (first.command.as_deref().unwrap_or("?"), &first.threads[0].header.date);
+    say(format_args!("  --run {id}  ({command}, {size}, {date})"));
+}

@@ -1,0 +1,89 @@
+//! How a job ended, and what of it is missing.
+
+use std::collections::BTreeMap;
+
+use perfsuite_format::{Ending, Status};
+
+use crate::job::{Job, Process};
+use crate::words;
+
+/// Linux's, from 1. They are the same on x86-64 and aarch64.
+const SIGNALS: [&str; 31] = [
+    "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
+    "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG",
+    "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
+];
+
+pub fn problems(job: &Job) -> Vec<String> {
+    let mut problems = Vec::new();
+    if job.unreadable_files > 0 {
+        problems
+            .push(format!("{} could not be read.", words::counted(job.unreadable_files, "file")));
+    }
+    let missing = job.missing_ranks();
+    if !missing.is_empty() {
+        let of = job.ranks_expected().map(|size| format!(" of {}", words::integer(size)));
+        problems.push(format!(
+            "Missing: {}{}. A rank leaves no file if SIGKILL ends it (--supervise keeps its totals) \
+             or if it ran without the profiler.",
+            words::ranks(&missing),
+            of.unwrap_or_default()
+        ));
+    }
+    let failed = job.principals().iter().filter(|process| {
+        let info = process.info().filter(|_| process.status() == Status::Complete);
+        info.is_some_and(|info| info.ending == Ending::Exit && info.ending_code.unwrap_or(0) != 0)
+    });
+    let mut by_ending: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for process in job.partial().into_iter().chain(failed) {
+        let ending = process.info().map(|info| (info.ending, info.ending_code));
+        by_ending.entry((process.status() == Status::Complete, ending)).or_default().push(process);
+    }
+    // The rarest ending is the likeliest cause: one rank crashes, and the launcher ends the rest.
+    let mut groups: Vec<_> = by_ending.into_values().collect();
+    groups.sort_by_key(Vec::len);
+    problems.extend(groups.iter().take(4).map(|processes| {
+        let label = if processes[0].status() == Status::Partial { "Partial" } else { "Failed" };
+        let after = processes.iter().filter_map(|process| process.wall()).reduce(f64::max);
+        let after =
+            after.map(|wall| format!(" after {}", words::seconds(wall))).unwrap_or_default();
+        let (who, how) = (words::processes(processes), how_it_ended(processes[0]));
+        format!("{label}: {who} {}{after}{}.", how.unwrap_or_default(), usual_cause(processes[0]))
+    }));
+    problems
+}
+
+/// Such as "ended by SIGTERM (signal 15)". PerfSuite's files do not say.
+pub fn how_it_ended(process: &Process) -> Option<String> {
+    let info = process.info()?;
+    Some(match (info.ending, info.ending_code) {
+        (Ending::Signal, Some(number)) => match signal_name(number) {
+            Some(name) => format!("ended by SIG{name} (signal {number})"),
+            None => format!("ended by signal {number}"),
+        },
+        (Ending::Signal, None) => "ended by a signal".into(),
+        (Ending::Exit, Some(status)) => format!("exited with status {status}"),
+        (Ending::Exit, None) => "exited".into(),
+        (Ending::MpiAbort, Some(code)) => format!("called MPI_Abort with code {code}"),
+        (Ending::MpiAbort, None) => "called MPI_Abort".into(),
+        (Ending::Exec, _) => "replaced itself by exec".into(),
+        (Ending::MpiFinalize, _) => "reached MPI_Finalize".into(),
+        (Ending::Running, _) => "still running when this was recorded".into(),
+    })
+}
+
+fn signal_name(number: i32) -> Option<&'static str> {
+    SIGNALS.get(usize::try_from(number).ok()?.checked_sub(1)?).copied()
+}
+
+fn usual_cause(process: &Process) -> &'static str {
+    let info = process.info().filter(|info| info.ending == Ending::Signal);
+    match info.and_then(|info| signal_name(info.ending_code?)) {
+        Some("TERM") => ", as by a time limit, scancel, or the launcher when another rank fails",
+        Some("KILL") => ", as by the out-of-memory killer or a hard time limit",
+        Some("INT") => ", as by Ctrl-C",
+        Some("XCPU") => ": the limit on CPU time was reached",
+        Some("SEGV" | "BUS" | "ILL" | "FPE" | "ABRT") => ": the program crashed",
+        _ => "",
+    }
+}

@@ -1,0 +1,146 @@
+//! Threads that have fewer CPUs than they need.
+
+use std::collections::BTreeMap;
+
+use perfsuite_format::Role;
+
+use super::Advice;
+use crate::analysis::Analysis;
+use crate::job::{Process, Thread};
+use crate::words;
+
+/// Without OpenMP, a thread needs a CPU if it used this share of what the busiest did,
+const BUSY: f64 = 0.25;
+/// and lived for more than this share of the process's life, and so beside any other such.
+const LASTING: f64 = 0.5;
+
+#[derive(Default)]
+struct Host<'a> {
+    cpus: usize,
+    threads: usize,
+    /// By affinity: the threads that have it, and their processes.
+    claims: BTreeMap<&'a str, (usize, Vec<&'a Process>)>,
+}
+
+pub fn advice(analysis: &Analysis) -> Vec<Advice> {
+    let mut hosts: BTreeMap<&str, Host> = BTreeMap::new();
+    let mut confined = Vec::new();
+    for process in
+        analysis.job.principals().iter().filter(|one| one.info().is_some() && one.wall().is_some())
+    {
+        let host = hosts.entry(&process.host).or_default();
+        host.cpus = process.machine.as_ref().map_or(0, |machine| machine.cpu_count as usize);
+        let mut own: BTreeMap<&str, usize> = BTreeMap::new();
+        for thread in in_need_of_a_cpu(process) {
+            host.threads += 1;
+            if let Some(affinity) = thread.affinity() {
+                *own.entry(affinity).or_default() += 1;
+            }
+        }
+        let too_few = |&(&cpus, &threads): &(&&str, &usize)| {
+            cpu_count(cpus).is_some_and(|count| count < threads && count < host.cpus)
+        };
+        if let Some((&cpus, &threads)) = own.iter().find(too_few) {
+            confined.push((process, cpus, threads, own.values().sum()));
+        }
+        for (cpus, threads) in own {
+            let (all, processes) = host.claims.entry(cpus).or_default();
+            *all += threads;
+            processes.push(process);
+        }
+    }
+    let sharing = threads_share(&confined).or_else(|| ranks_share(&hosts));
+    sharing.into_iter().chain(oversubscription(&hosts)).collect()
+}
+
+/// One for each place in the team.
+fn in_need_of_a_cpu(process: &Process) -> Vec<&Thread> {
+    let single =
+        process.threads.iter().filter(|one| one.role() != Role::Helper && one.stands_for() == 1);
+    if process.uses_openmp() {
+        let slot = |thread: &Thread| match thread.role() {
+            Role::Main => Some(0),
+            _ => thread.record.as_ref()?.team_slot,
+        };
+        let slots: BTreeMap<_, _> = single.filter_map(|one| Some((slot(one)?, one))).collect();
+        return slots.into_values().collect();
+    }
+    let busiest = single.clone().map(Thread::stored_cpu).fold(0.0, f64::max);
+    let lasts =
+        |thread: &Thread| process.times(thread).wall > process.wall().map(|wall| LASTING * wall);
+    let busy: Vec<_> =
+        single.filter(|one| one.stored_cpu() >= BUSY * busiest && lasts(one)).collect();
+    // Threads that together leave a CPU half idle do not compete for it.
+    let load: f64 = busy.iter().map(|thread| thread.stored_cpu()).sum();
+    if Some(2.0 * load) < process.wall() { busy.into_iter().take(1).collect() } else { busy }
+}
+
+/// Of a list such as `0-3,8`.
+fn cpu_count(list: &str) -> Option<usize> {
+    let size = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some(last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)? as usize + 1)
+    };
+    list.split(',').map(size).sum()
+}
+
+fn cpus(list: &str) -> String {
+    format!("{} {list}", if cpu_count(list) == Some(1) { "CPU" } else { "CPUs" })
+}
+
+fn threads_share(confined: &[(&Process, &str, usize, usize)]) -> Option<Advice> {
+    let (&(process, list, threads, team), others) = confined.split_first()?;
+    let kind = if process.uses_openmp() { "OpenMP" } else { "busy" };
+    let mut evidence =
+        format!("{}: {threads} {kind} threads share {}", process.label(), cpus(list));
+    if !others.is_empty() {
+        let others: Vec<_> = others.iter().map(|other| other.0).collect();
+        evidence += &format!(", and it is the same in {}", words::processes(&others));
+    }
+    let remedy = match process.rank {
+        Some(_) => format!(
+            "Give each rank {team} CPUs: mpirun --map-by slot:PE={team} or --bind-to none (Open MPI \
+             binds a rank to one core by default), or srun -c {team}."
+        ),
+        None => "Check OMP_PLACES, OMP_PROC_BIND and taskset, or start fewer threads.".into(),
+    };
+    Some(Advice { kind: "shared-cpu", evidence, remedy })
+}
+
+fn ranks_share(hosts: &BTreeMap<&str, Host>) -> Option<Advice> {
+    hosts.iter().find_map(|(name, host)| {
+        let (list, (threads, processes)) = host.claims.iter().find(|(list, (threads, _))| {
+            cpu_count(list).is_some_and(|count| count < *threads && count < host.cpus)
+        })?;
+        let ranks = words::processes(processes);
+        Some(Advice {
+            kind: "shared-cpu",
+            evidence: format!(
+                "{ranks} on {name}: {threads} threads share {}, of {} CPUs",
+                cpus(list),
+                host.cpus
+            ),
+            remedy:
+                "Ask for a CPU for each thread, and let the launcher bind each rank to its own."
+                    .into(),
+        })
+    })
+}
+
+fn oversubscription(hosts: &BTreeMap<&str, Host>) -> Option<Advice> {
+    let mut full = hosts.iter().filter(|(_, host)| host.cpus > 0 && host.threads > host.cpus);
+    let (name, Host { cpus, threads, .. }) = full.next()?;
+    let mut evidence = format!(
+        "Oversubscription: {name} runs {threads} threads on {}",
+        words::counted(*cpus, "CPU")
+    );
+    let more = full.count();
+    if more > 0 {
+        evidence += &format!(", and it is the same on {}", words::counted(more, "more host"));
+    }
+    let remedy = format!(
+        "Keep ranks x threads on a host to {cpus}; if you cannot, set OMP_WAIT_POLICY=passive so \
+         that waiting threads give way."
+    );
+    Some(Advice { kind: "oversubscription", evidence, remedy })
+}

@@ -1,0 +1,92 @@
+//! The one sentence at the top of the summary.
+
+use super::Advice;
+use super::losses::{Cause, Loss, SHORTEST_SECONDS};
+use crate::analysis::Analysis;
+use crate::job::Job;
+use crate::words::{self, percent};
+
+/// If the busiest process of a run with no ranks did less of its work, it does not stand for it.
+const REPRESENTATIVE: f64 = 0.8;
+
+pub fn sentence(analysis: &Analysis, largest: Option<&Loss>, crowding: Option<&Advice>) -> String {
+    let (job, efficiency) = (analysis.job, &analysis.efficiency);
+    let clause = match (efficiency.window, efficiency.shares) {
+        (Some(window), Some(_)) if window < SHORTEST_SECONDS => {
+            format!("at {}, the run is too short to judge", words::seconds(window))
+        }
+        (_, Some(shares)) => judgement(shares.useful, largest, crowding),
+        _ => match (crowding, busy_cpus(job)) {
+            (Some(_), _) => "the job is held back by threads that share CPUs".into(),
+            (None, Some(cpus)) => {
+                format!(
+                    "the run kept {} CPUs busy on average, waiting included",
+                    words::figure(cpus)
+                )
+            }
+            (None, None) => "only counts are known of this run".into(),
+        },
+    };
+    let mut sentence = match side_show(job).filter(|_| efficiency.shares.is_some()) {
+        _ if !job.is_complete() => format!("The record is incomplete; in what there is, {clause}."),
+        Some(preface) => format!("{preface}, {clause}."),
+        None => format!("{clause}."),
+    };
+    if let Some(first) = sentence.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    sentence
+}
+
+fn judgement(useful: f64, largest: Option<&Loss>, crowding: Option<&Advice>) -> String {
+    let useful = percent(useful);
+    let Some(loss) = largest else {
+        return match crowding {
+            Some(_) => format!(
+                "threads share CPUs, so the {useful} of the time that counts as useful includes waiting for one"
+            ),
+            None => format!("the job uses its threads well: {useful} of their time is useful work"),
+        };
+    };
+    let cause = match loss.cause {
+        Cause::RankImbalance => "imbalance between ranks",
+        Cause::Communication => "MPI communication",
+        Cause::Serial => "serial code between OpenMP regions",
+        Cause::ThreadImbalance => "imbalance between threads",
+        Cause::Synchronisation => "OpenMP barriers and locks",
+        Cause::OffCpu => "time off the CPU",
+    };
+    let share = percent(loss.share);
+    match crowding {
+        Some(_) => format!(
+            "threads share CPUs, and only {useful} of their time is useful work; the largest loss shows as {cause} ({share})"
+        ),
+        None => format!(
+            "only {useful} of the threads' time is useful work; the largest loss is {cause} ({share})"
+        ),
+    }
+}
+
+fn busy_cpus(job: &Job) -> Option<f64> {
+    let cpu = |process: &crate::job::Process| {
+        let of_all_threads = process.wall().and(process.info()).and_then(|info| info.cpu);
+        // A process's own total carries over an exec, so it serves only where threads lack reports.
+        let unmeasured = process.info().is_some_and(|info| info.unmeasured_threads > 0);
+        of_all_threads.filter(|_| unmeasured).map(|cpu| cpu.as_secs_f64()).or_else(|| process.cpu())
+    };
+    // PerfSuite's files need not come from one time.
+    job.processes[0].info()?;
+    Some(
+        job.counted().iter().map(cpu).sum::<Option<f64>>()?
+            / job.wall().filter(|&wall| wall > 0.0)?,
+    )
+}
+
+fn side_show(job: &Job) -> Option<String> {
+    let busiest = job.principals().first().filter(|_| job.ranks().is_empty())?;
+    let share = busiest.cpu()? / job.processes.iter().filter_map(|one| one.cpu()).sum::<f64>();
+    (share < REPRESENTATIVE).then(|| {
+        let processes = words::counted(job.processes.len(), "process");
+        format!("In the busiest of {processes}, with {} of their CPU time", percent(share))
+    })
+}

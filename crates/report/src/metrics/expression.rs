@@ -1,0 +1,56 @@
+//! The formula of a metric.
+
+use super::{Figure, Inputs};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expression {
+    Constant(f64),
+    Variable(String),
+    Absolute(Box<Expression>),
+    Binary(Operator, Box<[Expression; 2]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operator {
+    Plus,
+    Minus,
+    Times,
+    Divide,
+}
+
+/// Why a metric has no value.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Undefined<'a> {
+    #[error("{0} was not measured")]
+    Lacks(&'a str),
+    #[error("it divides by zero or overflows")]
+    NotFinite,
+}
+
+impl Expression {
+    pub fn evaluate(&self, inputs: &Inputs) -> Result<Figure, Undefined<'_>> {
+        match self {
+            Self::Constant(value) => Ok(Figure::exact(*value)),
+            Self::Variable(name) => inputs.get(name).ok_or(Undefined::Lacks(name)),
+            Self::Absolute(operand) => operand
+                .evaluate(inputs)
+                .map(|figure| Figure { value: figure.value.abs(), ..figure }),
+            Self::Binary(operator, operands) => {
+                let (left, right) = (operands[0].evaluate(inputs)?, operands[1].evaluate(inputs)?);
+                let value = match operator {
+                    Operator::Plus => left.value + right.value,
+                    Operator::Minus => left.value - right.value,
+                    Operator::Times => left.value * right.value,
+                    Operator::Divide => left.value / right.value,
+                };
+                let figure = Figure {
+                    value,
+                    approximate: left.approximate || right.approximate,
+                    too_short: left.too_short || right.too_short,
+                    simulated: left.simulated || right.simulated,
+                };
+                if value.is_finite() { Ok(figure) } else { Err(Undefined::NotFinite) }
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! The values that the variables of a formula stand for.
+
+use perfsuite_format::{Domain, Machine, Reading};
+
+use super::Figure;
+use crate::analysis::{EventTotal, Sum};
+use crate::job::{Process, Thread, threads_of};
+
+/// perf's names for the events that are exactly a preset.
+const SYNONYMS: [(&str, &[&str]); 5] = [
+    ("PAPI_TOT_CYC", &["cycles", "cpu-cycles"]),
+    ("PAPI_TOT_INS", &["instructions"]),
+    ("PAPI_REF_CYC", &["ref-cycles"]),
+    ("PAPI_BR_INS", &["branches", "branch-instructions"]),
+    ("PAPI_BR_MSP", &["branch-misses"]),
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Inputs<'a> {
+    /// Each with whether it is approximate.
+    events: Vec<(&'a str, Reading, bool)>,
+    machine: Option<&'a Machine>,
+    mhz: Option<f64>,
+    wall: Option<f64>,
+    measured: Option<MeasuredCpu>,
+}
+
+/// As the kernel accounted for it. PerfSuite's files hold none that can be trusted.
+#[derive(Clone, Copy, Debug, Default)]
+struct MeasuredCpu {
+    total: f64,
+    user: f64,
+    system: f64,
+    /// In the processor modes in which events were counted.
+    counted: f64,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn of_thread(process: &'a Process, thread: &'a Thread) -> Self {
+        let events = thread.counts.iter().map(|one| (one.name, one.reading, one.approximate));
+        Self {
+            events: events.collect(),
+            machine: process.machine.as_deref(),
+            mhz: process.mhz(),
+            wall: process.times(thread).wall,
+            measured: MeasuredCpu::of(std::iter::once((process, thread))),
+        }
+    }
+
+    pub fn of_process(process: &'a Process) -> Self {
+        if let [only] = &process.threads[..] {
+            return Self { wall: process.wall(), ..Self::of_thread(process, only) };
+        }
+        let mut sums: Vec<(&str, Sum, bool)> = Vec::new();
+        for thread in &process.threads {
+            for (place, event) in thread.counts.iter().enumerate() {
+                let known = sums.get(place).filter(|sum| sum.0 == event.name).map(|_| place);
+                let known = known.or_else(|| sums.iter().position(|sum| sum.0 == event.name));
+                let index = known.unwrap_or_else(|| {
+                    sums.push((event.name, Sum::default(), event.approximate));
+                    sums.len() - 1
+                });
+                sums[index].1.add(event.reading, thread.stored_cpu());
+            }
+        }
+        let events =
+            sums.iter().map(|(name, sum, approximate)| (*name, sum.reading(), *approximate));
+        Self { events: events.collect(), ..Self::without_events(std::slice::from_ref(process)) }
+    }
+
+    /// `totals` are those of `processes`.
+    pub fn of_processes(processes: &'a [Process], totals: &[EventTotal<'a>]) -> Self {
+        // A ratio of sums means nothing unless they cover the same threads.
+        let threads = threads_of(processes).count();
+        let everywhere = totals.iter().filter(|total| total.life.readings() >= threads);
+        let events = everywhere.map(|total| (total.name, total.life.reading(), total.approximate));
+        Self { events: events.collect(), ..Self::without_events(processes) }
+    }
+
+    fn without_events(processes: &'a [Process]) -> Self {
+        let Some(first) = processes.first() else { return Self::default() };
+        // The same model reports a slightly different clock on each node.
+        let is_near = |mhz: &f64| {
+            processes.iter().all(|one| one.mhz().is_some_and(|own| (own / mhz - 1.0).abs() < 0.005))
+        };
+        Self {
+            events: Vec::new(),
+            machine: first.machine.as_deref(),
+            mhz: first.mhz().filter(is_near),
+            wall: processes.iter().filter_map(Process::wall).reduce(f64::max),
+            measured: MeasuredCpu::of(threads_of(processes)),
+        }
+    }
+
+    /// An event, or one of the variables that docs/summary.md lists.
+    pub fn get(&self, name: &str) -> Option<Figure> {
+        let value = match name {
+            "cpusecs" => return self.cpu_seconds(),
+            "wallsecs" => self.wall,
+            "mhz" => self.mhz,
+            "usersecs" => self.measured.map(|cpu| cpu.user),
+            "systemsecs" => self.measured.map(|cpu| cpu.system),
+            "countedsecs" => self.measured.map(|cpu| cpu.counted),
+            _ => match name.strip_suffix("cacheline").and_then(|start| start.strip_prefix('l')) {
+                Some(level) => self.cache_line(level.parse().ok()?),
+                None => return self.event(name),
+            },
+        };
+        value.map(Figure::exact)
+    }
+
+    /// PerfSuite's definition, cycles at the nominal clock; without either, what was measured.
+    fn cpu_seconds(&self) -> Option<Figure> {
+        let by_cycles = self.event("PAPI_TOT_CYC").zip(self.mhz);
+        let by_cycles =
+            by_cycles.map(|(cycles, mhz)| Figure { value: cycles.value / (mhz * 1e6), ..cycles });
+        by_cycles.or(self.measured.map(|cpu| Figure::exact(cpu.total)))
+    }
+
+    fn cache_line(&self, level: u32) -> Option<f64> {
+        let caches = self.machine?.caches.iter();
+        let mut caches = caches.filter(|cache| cache.level == level && cache.kind != "instruction");
+        caches.find_map(|cache| cache.line_bytes).map(f64::from)
+    }
+
+    fn event(&self, name: &str) -> Option<Figure> {
+        let find = |name: &str| self.events.iter().find(|event| event.0.eq_ignore_ascii_case(name));
+        let &(_, reading, approximate) = find(name).or_else(|| {
+            let (preset, others) =
+                SYNONYMS.iter().find(|(one, others)| *one == name || others.contains(&name))?;
+            others.iter().chain([preset]).find_map(|name| find(name))
+        })?;
+        Some(Figure {
+            value: reading.value()? as f64,
+            approximate,
+            too_short: matches!(reading, Reading::Scaled { too_short: true, .. }),
+            simulated: matches!(reading, Reading::Simulated(_)),
+        })
+    }
+}
+
+impl MeasuredCpu {
+    fn of<'a>(mut threads: impl Iterator<Item = (&'a Process, &'a Thread)>) -> Option<Self> {
+        threads.try_fold(Self::default(), |sum, (process, thread)| {
+            let times = thread.record.as_ref().map(|_| process.times(thread))?;
+            let (total, user, system) = (times.cpu?, times.user?, times.system?);
+            let counted = match thread.counting.as_ref().map(|counting| counting.domain) {
+                Some(Domain::User) => user,
+                Some(Domain::Kernel) => system,
+                Some(Domain::All) | None => total,
+            };
+            Some(Self {
+                total: sum.total + total,
+                user: sum.user + user,
+                system: sum.system + system,
+                counted: sum.counted + counted,
+            })
+        })
+    }
+}

@@ -1,0 +1,101 @@
+//! PerfSuite's `psmetrics` files.
+
+use std::io::BufRead;
+
+use perfsuite_format::read::{Cursor, Result};
+
+use super::expression::{Expression, Operator};
+use super::{Better, Metric};
+
+pub fn metrics(bytes: impl BufRead) -> Result<Vec<Metric>> {
+    let mut xml = Cursor::open(bytes)?;
+    if xml.name() != "psmetrics" {
+        return Err(xml.foreign("a file of metrics (<psmetrics>)"));
+    }
+    let mut metrics = Vec::new();
+    let mut names = foldhash::HashSet::default();
+    while xml.child()? {
+        if xml.name() != "metric" {
+            return Err(unexpected(&xml, "<metric>"));
+        }
+        let metric = metric(&mut xml)?;
+        if !names.insert(metric.name.clone()) {
+            return Err(xml.invalid(format!("two metrics are called {:.60}", metric.name)));
+        }
+        metrics.push(metric);
+    }
+    xml.finish()?;
+    Ok(metrics)
+}
+
+fn metric(xml: &mut Cursor<impl BufRead>) -> Result<Metric> {
+    let better = match xml.attribute("psx:better") {
+        None => None,
+        Some("higher") => Some(Better::Higher),
+        Some("lower") => Some(Better::Lower),
+        Some(other) => {
+            return Err(xml.invalid(format!("psx:better is \"{other:.60}\", not higher or lower")));
+        }
+    };
+    let in_summary = xml.optional("psx:summary")?.unwrap_or(true);
+    let (mut name, mut description, mut formula) = (None, None, None);
+    while xml.child()? {
+        match xml.name() {
+            "name" => name = Some(words(xml)?),
+            "description" => {
+                let english = xml.attribute("lang").is_none_or(|lang| lang.starts_with("en"));
+                let text = words(xml)?;
+                if english || description.is_none() {
+                    description = Some(text);
+                }
+            }
+            "definition" => formula = Some(operands(xml).map(|[only]| only)?),
+            _ => xml.skip()?,
+        }
+    }
+    let name = xml.found(name.filter(|name| !name.is_empty()), "metric", "name")?;
+    Ok(Metric {
+        description: description.unwrap_or_else(|| name.clone()),
+        formula: xml.found(formula, "metric", "definition")?,
+        name,
+        better,
+        in_summary,
+        extended: false,
+    })
+}
+
+fn expression(xml: &mut Cursor<impl BufRead>) -> Result<Expression> {
+    let operator = match xml.name() {
+        "ci" => return Ok(Expression::Variable(xml.content()?)),
+        "cn" => return Ok(Expression::Constant(xml.content()?)),
+        "apply" => return operands(xml).map(|[only]| only),
+        "abs" => return operands(xml).map(|[only]| Expression::Absolute(Box::new(only))),
+        "plus" => Operator::Plus,
+        "minus" => Operator::Minus,
+        "times" => Operator::Times,
+        "divide" => Operator::Divide,
+        _ => return Err(unexpected(xml, "plus, minus, times, divide, abs, ci or cn")),
+    };
+    Ok(Expression::Binary(operator, Box::new(operands(xml)?)))
+}
+
+fn operands<const N: usize>(xml: &mut Cursor<impl BufRead>) -> Result<[Expression; N]> {
+    let name = xml.name().to_owned();
+    let mut operands = Vec::new();
+    while xml.child()? {
+        operands.push(expression(xml)?);
+    }
+    let found = operands.len();
+    operands.try_into().map_err(|_| {
+        xml.invalid(format!("<{name}> encloses {found} operands, and must enclose {N}"))
+    })
+}
+
+/// The text on one line, however it was wrapped.
+fn words(xml: &mut Cursor<impl BufRead>) -> Result<String> {
+    Ok(xml.text()?.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn unexpected(xml: &Cursor<impl BufRead>, expected: &str) -> perfsuite_format::read::Error {
+    xml.invalid(format!("found <{:.60}>, expected {expected}", xml.name()))
+}

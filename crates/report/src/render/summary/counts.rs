@@ -1,0 +1,117 @@
+//! Totals of resources and events, and the statistics that follow from them.
+
+use perfsuite_format::Reading;
+
+use super::Section;
+use super::usage::{self, Total};
+use crate::analysis::{Analysis, EventTotal, Spread, Sum};
+use crate::metrics::Inputs;
+use crate::render::quality::{Marks, unavailable};
+use crate::render::table::{Cell, Table};
+use crate::words;
+
+pub fn is_too_short(reading: Reading) -> bool {
+    matches!(reading, Reading::Scaled { too_short: true, .. })
+}
+
+fn least_heading(analysis: &Analysis) -> &'static str {
+    if analysis.job.ranks().is_empty() { "process min" } else { "rank min" }
+}
+
+/// Dashes unless there are several values to compare.
+fn spread_cells(spread: Option<Spread>, format: fn(f64) -> String) -> [Cell; 3] {
+    let spread = spread.filter(|spread| spread.count > 1);
+    let values = [spread.map(|one| one.min), spread.map(Spread::mean), spread.map(|one| one.max)];
+    values.map(|value| Cell::number(value, format))
+}
+
+pub fn totals(analysis: &Analysis) -> Option<Section> {
+    let processes = analysis.job.counted();
+    let mut marks = Marks::default();
+    let mut totals = usage::totals(processes);
+    for event in &analysis.events {
+        let mut total = |name: &str, sum: Sum, per_process, per_thread| {
+            let name = marks.label(name, event.approximate, is_too_short(sum.reading()));
+            let total = Cell::integer(sum.reading().value()?);
+            Some(Total { name, total, per_process, per_thread, format: words::count })
+        };
+        totals.extend(total(event.name, event.life, event.per_process, event.per_thread));
+        let useful = event.useful.filter(|useful| useful.reading().value().is_some());
+        totals.extend(
+            useful.and_then(|useful| total(&format!("{}, useful", event.name), useful, None, None)),
+        );
+    }
+    let row = |total: Total| {
+        // With one thread a process, the two spreads would be the same.
+        let per_thread = total.per_thread.filter(|spread| Some(*spread) != total.per_process);
+        let spreads =
+            [total.per_process, per_thread].map(|spread| spread_cells(spread, total.format));
+        [Cell::text(total.name), total.total]
+            .into_iter()
+            .chain(spreads.into_iter().flatten())
+            .collect()
+    };
+    let headings =
+        ["Totals", "total", least_heading(analysis), "mean", "max", "thread min", "mean", "max"];
+    let table = Table::new(&headings, totals.into_iter().map(row));
+    let notes = [marks.legend(), quality_notes(&analysis.events)].concat();
+    match Section::new(table, usize::MAX) {
+        Some(section) => Some(Section { notes, ..section }),
+        None => Section::of_notes(notes),
+    }
+}
+
+fn quality_notes(events: &[EventTotal]) -> Vec<String> {
+    let readings = || events.iter().map(|event| event.life.reading());
+    let mut notes = Vec::new();
+    let coverage = Spread::of(readings().filter_map(|reading| match reading {
+        Reading::Scaled { coverage, .. } => Some(100.0 * coverage),
+        _ => None,
+    }));
+    if let Some(Spread { count, min, max, .. }) = coverage {
+        let range =
+            if max - min < 0.1 { format!("{min:.1}%") } else { format!("{min:.1}% to {max:.1}%") };
+        notes.push(format!(
+            "Scaled: {}, with a coverage of {range}.",
+            words::counted(count, "event")
+        ));
+    }
+    if readings().any(|reading| matches!(reading, Reading::Simulated(_))) {
+        notes.push("The counts are simulated.".into());
+    }
+    notes.extend(unavailable(events.iter().map(|event| {
+        let (missing, all) = (event.life.missing(), event.life.readings());
+        let part =
+            if missing < all { format!(" (in {missing} of {all} threads)") } else { String::new() };
+        (format!("{}{part}", event.name), event.life.reading())
+    })));
+    notes
+}
+
+pub fn metrics(analysis: &Analysis) -> Option<Section> {
+    let shown = analysis.metrics.iter().filter(|(metric, _)| metric.in_summary);
+    let mut shown: Vec<_> =
+        shown.filter_map(|&(metric, figure)| Some((metric, figure?, None))).collect();
+    if shown.is_empty() {
+        let explained = analysis.events.iter().any(|event| event.life.reading().value().is_none());
+        let note = "No IPC, FLOP/s or cache figures: the events that they need were not counted.";
+        return Section::of_notes(Vec::from_iter((!explained).then(|| note.into())));
+    }
+    for process in analysis.job.counted() {
+        let inputs = Inputs::of_process(process);
+        for (metric, _, spread) in &mut shown {
+            if let Ok(figure) = metric.evaluate(&inputs) {
+                Spread::add(spread, figure.value);
+            }
+        }
+    }
+    let mut marks = Marks::default();
+    let rows = shown.into_iter().map(|(metric, figure, spread)| {
+        let label = marks.label(&metric.description, figure.approximate, figure.too_short);
+        let cells = [Cell::text(label), Cell::number(figure.value, words::figure)];
+        cells.into_iter().chain(spread_cells(spread, words::figure)).collect()
+    });
+    let table = Table::new(&["Statistics", "job", least_heading(analysis), "mean", "max"], rows);
+    // The totals above explain the marks.
+    Section::new(table, usize::MAX)
+}

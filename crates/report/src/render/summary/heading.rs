@@ -1,0 +1,98 @@
+//! What the job was, and what the figures leave out.
+
+use std::collections::BTreeSet;
+
+use perfsuite_format::{Role, Source};
+
+use super::Section;
+use crate::analysis::{Analysis, Outlier, Spread};
+use crate::job::{Job, Process, threads_of};
+use crate::words::{self, counted, seconds};
+
+const OUTLIERS_SHOWN: usize = 3;
+
+pub fn line(analysis: &Analysis) -> String {
+    let (job, processes) = (analysis.job, analysis.job.counted());
+    let hosts: foldhash::HashSet<_> = processes.iter().map(|process| &process.host).collect();
+    let hosts =
+        if hosts.len() == 1 { processes[0].host.to_string() } else { counted(hosts.len(), "host") };
+    let teams = Spread::of(analysis.efficiency.teams.iter().map(|team| team.slots.len() as f64));
+    let threads = threads_of(processes).filter(|(_, thread)| thread.role() != Role::Helper);
+    let threads =
+        threads.fold(0, |sum: usize, (_, one)| sum.saturating_add(one.stands_for() as usize));
+    let size = match (job.ranks().len(), teams.filter(|teams| teams.min > 0.0)) {
+        (ranks @ 1.., Some(teams)) if teams.min == teams.max => {
+            format!("{} x {}", counted(ranks, "rank"), counted(teams.max as usize, "thread"))
+        }
+        (ranks, _) => {
+            let noun = if ranks > 0 { "rank" } else { "process" };
+            let all = counted(processes.len(), noun);
+            let supervised = processes[0].source() == Some(Source::Supervisor);
+            if supervised {
+                format!("{all} (supervised)")
+            } else {
+                format!("{all}, {}", counted(threads, "thread"))
+            }
+        }
+    };
+    let wall = job.wall().map_or("no times".into(), seconds);
+    let run = processes[0].info().map(|_| format!(", run {}", job.id)).unwrap_or_default();
+    format!("{}: {size} on {hosts}, {wall}{run}", job.command().unwrap_or("Job"))
+}
+
+pub fn remarks(analysis: &Analysis) -> Option<Section> {
+    let job = analysis.job;
+    let mut notes = Vec::new();
+    if let Some(outliers) = &analysis.outliers {
+        notes.extend(outlying("ranks", outliers.measure, &outliers.ranks));
+        notes.extend(outlying("hosts", outliers.measure, &outliers.hosts));
+    }
+    if let Some(number) =
+        job.ranks().first().and_then(|rank| rank.mpi_job).filter(|_| job.mpi_jobs().len() > 1)
+    {
+        let (all, id) = (job.mpi_jobs().len(), &job.id);
+        notes.push(format!(
+            "The run holds {all} MPI jobs, and this is number {number}; --run {id}:N shows another."
+        ));
+    }
+    notes.extend(bystanders(job));
+    let unmeasured =
+        job.counted().iter().filter_map(|one| Some(one.info()?.unmeasured_threads as usize)).sum();
+    if unmeasured > 0 {
+        notes.push(format!(
+            "Not measured: {}; psrun -p or psrun-preload follows threads.",
+            counted(unmeasured, "thread")
+        ));
+    }
+    Section::of_notes(notes)
+}
+
+fn outlying(what: &str, measure: &str, outliers: &[Outlier]) -> Option<String> {
+    let median = seconds(outliers.first()?.median_s);
+    let shown = outliers.iter().take(OUTLIERS_SHOWN).map(|outlier| {
+        let rank = outlier.rank.map(|rank| format!("rank {rank} on ")).unwrap_or_default();
+        format!("{rank}{} ({})", outlier.host, seconds(outlier.value_s))
+    });
+    let more = Some(outliers.len().saturating_sub(OUTLIERS_SHOWN)).filter(|&more| more > 0);
+    let more =
+        more.map(|more| format!(" and {} more", words::integer(more as u64))).unwrap_or_default();
+    Some(format!("Outlying {what}, by {measure} (median {median}): {}{more}.", words::list(shown)))
+}
+
+fn bystanders(job: &Job) -> Option<String> {
+    if job.ranks().is_empty() {
+        let busiest = job.principals().first()?.label();
+        let is_news = job.processes.len() > 1
+            && job.principals()[0].times(&job.principals()[0].threads[0]).useful.is_some();
+        return is_news.then(|| {
+            format!("The time split and efficiencies are those of {busiest}, the busiest process.")
+        });
+    }
+    let others: Vec<&Process> = job.processes.iter().filter(|one| one.rank.is_none()).collect();
+    let commands: BTreeSet<_> = others.iter().filter_map(|one| one.command.as_deref()).collect();
+    let cpu: Option<f64> = others.iter().map(|process| process.cpu()).sum();
+    let cpu = cpu.map(|cpu| format!(", {} of CPU time", seconds(cpu))).unwrap_or_default();
+    let number = counted(others.len(), "process");
+    (!others.is_empty())
+        .then(|| format!("Left out, as not ranks: {number} ({}){cpu}.", words::list(commands)))
+}

@@ -1,0 +1,80 @@
+//! MPI functions, OpenMP regions and named regions.
+
+use super::Section;
+use crate::analysis::{MpiFunction, NamedRegion, ParallelRegion};
+use crate::render::quality::Marks;
+use crate::render::table::{Cell, Table};
+use crate::words::{self, time};
+
+const TOP: usize = 4;
+const NAMED_REGIONS_SHOWN: usize = 12;
+const DEEPEST_INDENT: usize = 16;
+
+pub fn mpi_calls(functions: &[MpiFunction]) -> Option<Section> {
+    let row = |function: &MpiFunction| {
+        let across = Some(function.time).filter(|time| time.count > 1);
+        vec![
+            Cell::text(function.name),
+            Cell::integer(function.calls),
+            Cell::number(function.time.total, time),
+            Cell::number(across.map(|time| time.min), time),
+            Cell::number(across.map(|time| time.mean()), time),
+            Cell::number(across.map(|time| time.max), time),
+        ]
+    };
+    let headings = ["MPI calls", "calls", "seconds", "rank min", "mean", "max"];
+    Section::new(Table::new(&headings, functions.iter().map(row)), TOP)
+}
+
+pub fn parallel_regions(regions: &[ParallelRegion]) -> Option<Section> {
+    let any_mpi = regions.iter().any(|region| region.mpi > 0.0);
+    let row = |region: &ParallelRegion| {
+        vec![
+            Cell::text(&region.name),
+            Cell::integer(region.calls),
+            Cell::number(region.work, time),
+            Cell::number(region.wait, time),
+            Cell::number(any_mpi.then_some(region.mpi), time),
+            Cell::number(region.balance(), |balance| format!("{balance:.2}")),
+        ]
+    };
+    let headings = ["OpenMP regions", "calls", "work s", "wait s", "MPI s", "balance"];
+    Section::new(Table::new(&headings, regions.iter().map(row)), TOP)
+}
+
+pub fn named_regions(regions: &[NamedRegion]) -> Option<Section> {
+    let mut events: Vec<&str> = Vec::new();
+    for (name, _) in regions.iter().flat_map(|region| &region.counts) {
+        if !events.contains(name) {
+            events.push(name);
+        }
+    }
+    let mut marks = Marks::default();
+    let row = |region: &NamedRegion| {
+        let across = Some(region.time).filter(|time| time.count > 1);
+        let reading =
+            |event: &&str| Some(region.counts.iter().find(|(name, _)| name == event)?.1.reading());
+        let too_short = events.iter().filter_map(reading).any(super::counts::is_too_short);
+        let name = "  ".repeat(region.depth.min(DEEPEST_INDENT)) + region.name;
+        let mut cells = vec![
+            Cell::text(marks.label(&name, false, too_short)),
+            Cell::integer(region.calls),
+            Cell::number(region.time.total, time),
+            Cell::number(across.map(|time| time.min), time),
+            Cell::number(across.map(|time| time.mean()), time),
+            Cell::number(across.map(|time| time.max), time),
+        ];
+        let count = |event| reading(event).and_then(|reading| reading.value());
+        cells.extend(
+            events
+                .iter()
+                .map(|event| count(event).map_or(Cell::number(None, words::count), Cell::integer)),
+        );
+        cells
+    };
+    let rows: Vec<_> = regions.iter().map(row).collect();
+    let headings =
+        [&["Named regions", "calls", "seconds", "thread min", "mean", "max"], &events[..]].concat();
+    let section = Section::new(Table::new(&headings, rows), NAMED_REGIONS_SHOWN)?;
+    Some(Section { notes: marks.legend(), ..section })
+}

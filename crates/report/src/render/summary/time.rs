@@ -1,0 +1,129 @@
+//! Where the time went.
+
+use std::io::{self, Write};
+
+use perfsuite_format::Role;
+
+use super::{Section, WIDTH};
+use crate::analysis::{Analysis, Level};
+use crate::job::{Job, Process, Thread, threads_of};
+use crate::render::table::{Cell, Table};
+use crate::render::wrap;
+use crate::words;
+
+/// A job with more threads is shown by its spreads alone.
+const THREADS_LISTED: usize = 8;
+const BAR_WIDTH: f64 = 72.0;
+
+pub struct Part {
+    pub key: &'static str,
+    pub label: &'static str,
+    /// What it fills its part of a bar with on a terminal.
+    symbol: &'static str,
+    pub share: f64,
+}
+
+/// A title, and the parts that the job has.
+pub fn split(analysis: &Analysis) -> Option<(String, Vec<Part>)> {
+    let efficiency = &analysis.efficiency;
+    let (shares, principals) = (efficiency.shares?, analysis.job.principals());
+    let (mpi, openmp) =
+        (principals.iter().any(Process::uses_mpi), principals.iter().any(Process::uses_openmp));
+    let parts = [
+        (true, "useful", "useful", "#", shares.useful),
+        (mpi, "mpi", "MPI", "M", shares.mpi),
+        (openmp, "wait", "OpenMP waiting", "w", shares.omp_wait),
+        (openmp, "idle", "serial idling", "-", shares.serial_idle),
+        (shares.other >= 0.0005, "other", "off the CPU or ended", ".", shares.other),
+    ];
+    let parts = parts.into_iter().filter(|part| part.0);
+    let parts = parts.map(|(_, key, label, symbol, share)| Part { key, label, symbol, share });
+    let threads = words::counted(efficiency.slots().count(), "thread");
+    let span = if mpi { " from MPI_Init to MPI_Finalize" } else { "" };
+    let title =
+        format!("Time split of {threads} over {}{span}", words::seconds(efficiency.window?));
+    Some((title, parts.collect()))
+}
+
+pub fn write_split(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
+    let Some((title, parts)) = split(analysis) else { return Ok(()) };
+    let (mut bar, mut sum) = (String::new(), 0.0);
+    for part in &parts {
+        sum += part.share;
+        bar += &part.symbol.repeat(((sum * BAR_WIDTH).round() as usize).saturating_sub(bar.len()));
+    }
+    let legend = parts
+        .iter()
+        .map(|part| format!("{} {} {:.1}%", part.symbol, part.label, 100.0 * part.share));
+    writeln!(out, "\n{title}\n  [{bar}]")?;
+    wrap(out, &legend.collect::<Vec<_>>().join("  "), WIDTH + 10, ["  ", "  "])
+}
+
+pub fn efficiencies(analysis: &Analysis) -> Option<Section> {
+    let (efficiency, principals) = (&analysis.efficiency, analysis.job.principals());
+    let has_mpi = principals.iter().any(Process::uses_mpi);
+    let is_hybrid = has_mpi && principals.iter().any(Process::uses_openmp);
+    let row = |(name, level): (&str, Level)| {
+        let cells = [level.parallel, level.load_balance, level.communication];
+        let cells = cells.map(|value| Cell::number(value, |value| format!("{value:.2}")));
+        level.parallel.map(|_| [Cell::text(name)].into_iter().chain(cells).collect())
+    };
+    let levels = [
+        (has_mpi || efficiency.slots().count() > 1).then_some(("whole job", efficiency.whole)),
+        has_mpi.then_some(("MPI", efficiency.mpi)),
+        is_hybrid.then_some(("OpenMP", efficiency.openmp)),
+    ];
+    let rows = levels.into_iter().flatten().filter_map(row);
+    let table = Table::new(&["Efficiency", "parallel", "load balance", "communication"], rows);
+    let notes = Vec::from_iter(efficiency.why_not.map(|why| format!("No time split: {why}.")));
+    match Section::new(table, usize::MAX) {
+        Some(section) => Some(Section { notes, ..section }),
+        None => Section::of_notes(notes),
+    }
+}
+
+/// Every thread of a small job.
+pub fn threads(job: &Job) -> Option<Section> {
+    let all = threads_of(job.counted());
+    let own: Vec<_> = all
+        .clone()
+        .filter(|(_, one)| one.role() != Role::Helper)
+        .take(THREADS_LISTED + 1)
+        .collect();
+    if !(2..=THREADS_LISTED).contains(&own.len()) {
+        return None;
+    }
+    let row = |&(process, thread): &(&Process, &Thread)| {
+        let times = process.times(thread);
+        let number = thread.number().map(|number| format!(" thread {number}")).unwrap_or_default();
+        let only_if = |applies: bool, time: Option<f64>| time.filter(|_| applies);
+        let (mpi, openmp) = (process.uses_mpi(), process.uses_openmp());
+        let times = [
+            times.wall,
+            times.cpu,
+            times.useful,
+            only_if(mpi, times.mpi),
+            only_if(openmp, times.omp_wait),
+            only_if(openmp, times.omp_idle),
+        ];
+        let names = [Cell::text(process.label() + &number), Cell::text(thread.role().as_str())];
+        let times = times.map(|time| Cell::number(time, words::time));
+        names
+            .into_iter()
+            .chain(times)
+            .chain([Cell::text(thread.affinity().unwrap_or("-"))])
+            .collect()
+    };
+    let headings =
+        ["Threads (seconds)", "role", "wall", "CPU", "useful", "MPI", "waiting", "idle", "CPUs"];
+    let mut section = Section::new(Table::new(&headings, own.iter().map(row)), usize::MAX)?;
+    let helpers = all.filter(|(_, thread)| thread.role() == Role::Helper);
+    let cpu: Option<f64> = helpers.clone().map(|(process, thread)| process.times(thread).cpu).sum();
+    if let (number @ 1.., Some(cpu)) = (helpers.count(), cpu) {
+        let helpers = words::counted(number, "helper thread");
+        section
+            .notes
+            .push(format!("and {helpers} of MPI, with {} s of CPU time", words::time(cpu)));
+    }
+    Some(section)
+}
