@@ -48,6 +48,22 @@ pub struct Arguments {
     #[arg(long, group = "form", help_heading = "Output")]
     pub json: bool,
 
+    /// One value a row, for pandas or a spreadsheet
+    #[arg(long, group = "form", help_heading = "Output")]
+    pub csv: bool,
+
+    /// One page that works offline, with a heat map of ranks and threads
+    #[arg(long, group = "form", help_heading = "Output")]
+    pub html: bool,
+
+    /// Compare runs of different sizes, as text or with --json, --csv or --html
+    #[arg(long, conflicts_with_all = ["each", "summary", "combine", "extract", "run"], help_heading = "Output")]
+    pub scaling: bool,
+
+    /// With --scaling: the problem grew with the number of threads
+    #[arg(long, requires = "scaling", help_heading = "Output")]
+    pub weak: bool,
+
     /// Combine the reports into one multihwpcreport
     #[arg(short, long, group = "form", help_heading = "Output")]
     pub combine: bool,

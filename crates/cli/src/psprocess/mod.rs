@@ -3,6 +3,7 @@
 mod arguments;
 mod input;
 mod output;
+mod scaling;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -15,7 +16,7 @@ use perfsuite_report::job::Job;
 use perfsuite_report::load::Files;
 use perfsuite_report::metrics::{self, Inputs, Metric};
 use perfsuite_report::render::summary::Summary;
-use perfsuite_report::render::{json, text};
+use perfsuite_report::render::{csv, html, json, text};
 use perfsuite_report::rewrite;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -34,7 +35,11 @@ fn process(arguments: &Arguments, input: &mut Input) -> Result<()> {
     let metrics =
         arguments.metrics.as_deref().map_or_else(|| Ok(metrics::stock()), metrics::from_file)?;
     let output = arguments.output.as_deref();
-    let files = Files::find(&input::paths(arguments)?);
+    let paths = input::paths(arguments)?;
+    if arguments.scaling {
+        return scaling::run(arguments, paths, input);
+    }
+    let files = Files::find(&paths);
     if arguments.extract {
         return output::extract(input.reports(files).flatten(), output);
     }
@@ -72,6 +77,10 @@ fn report(arguments: &Arguments, jobs: &[Job], metrics: &[Metric]) -> Result<()>
     output::write(arguments.output.as_deref(), |out| {
         if arguments.json {
             json::write(out, &analysis())
+        } else if arguments.csv {
+            csv::write(out, &analysis())
+        } else if arguments.html {
+            html::write(out, &Summary::of(&analysis()))
         } else if arguments.each || (is_one_report && !arguments.summary) {
             let created = chrono::Local::now().format("%a %b %d %H:%M:%S %z %Y").to_string();
             let options = text::Options { created: &created, brief: arguments.brief, metrics };

@@ -1,7 +1,10 @@
 //! Writes a job as text, JSON, CSV or HTML.
 
+pub mod csv;
+pub mod html;
 pub mod json;
 mod quality;
+pub mod scaling;
 pub mod summary;
 pub mod table;
 pub mod text;

@@ -4,6 +4,8 @@ mod figures;
 mod process;
 mod thread;
 
+pub(super) use thread::Reading;
+
 use std::io::{self, Write};
 
 use figures::{
@@ -14,7 +16,7 @@ use serde::{Serialize, Serializer};
 use crate::analysis::{Analysis, Outliers};
 use crate::diagnosis::{Advice, Diagnosis};
 
-const SCHEMA: u32 = 1;
+pub(super) const SCHEMA: u32 = 1;
 
 #[derive(Serialize)]
 struct Document<'a, Threads, Processes> {

@@ -1,0 +1,90 @@
+//! Speed-up and efficiencies across runs of different sizes.
+
+use perfsuite_format::Role;
+use serde::Serialize;
+
+use super::{Efficiency, Level};
+use crate::job::{Job, Process};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Scaling {
+    /// The problem grew with the number of threads.
+    pub weak: bool,
+    /// Smallest first. The first that is complete is the base of the ratios.
+    pub runs: Vec<Point>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Point {
+    pub label: String,
+    pub command: Option<String>,
+    pub complete: bool,
+    pub ranks: usize,
+    /// Of all ranks together.
+    pub threads: usize,
+    pub time_s: Option<f64>,
+    pub useful_s: Option<f64>,
+    pub speedup: Option<f64>,
+    pub ideal_speedup: Option<f64>,
+    /// The speed-up over the ideal.
+    pub scaling_efficiency: Option<f64>,
+    /// Below 1 if the same work took more useful time, as when threads compete for memory.
+    pub computation_scaling: Option<f64>,
+    #[serde(flatten)]
+    pub efficiency: Level,
+}
+
+impl Point {
+    pub fn of(label: String, job: &Job) -> Self {
+        let efficiency = Efficiency::of(job);
+        let own_threads = |process: &Process| {
+            let measured = process.threads.iter().filter(|thread| thread.role() != Role::Helper);
+            measured.count() + process.info().map_or(0, |info| info.unmeasured_threads as usize)
+        };
+        // PerfSuite's files have no ranks, and each of their processes counts.
+        let processes =
+            if job.processes[0].info().is_some() { job.principals() } else { job.counted() };
+        Self {
+            label,
+            command: job.command().map(str::to_owned),
+            complete: job.is_complete(),
+            ranks: processes.len(),
+            threads: match efficiency.shares {
+                Some(_) => efficiency.slots().count(),
+                None => processes.iter().map(own_threads).sum(),
+            },
+            time_s: efficiency.window.or(job.wall()),
+            useful_s: efficiency.shares.map(|_| efficiency.slots().map(|slot| slot.useful).sum()),
+            speedup: None,
+            ideal_speedup: None,
+            scaling_efficiency: None,
+            computation_scaling: None,
+            efficiency: efficiency.whole,
+        }
+    }
+
+    /// A run that was cut short would look fast.
+    fn is_comparable(&self) -> bool {
+        self.complete && self.threads > 0 && self.time_s.is_some_and(|time| time > 0.0)
+    }
+}
+
+impl Scaling {
+    pub fn of(mut runs: Vec<Point>, weak: bool) -> Self {
+        runs.sort_by_key(|run| (run.threads, run.ranks));
+        if let Some(base) = runs.iter().find(|run| run.is_comparable()).cloned() {
+            for run in runs.iter_mut().filter(|run| run.is_comparable()) {
+                let ideal = run.threads as f64 / base.threads as f64;
+                let work = if weak { ideal } else { 1.0 };
+                let gain = |base: Option<f64>, own: Option<f64>| {
+                    Some(work * base? / own.filter(|&own| own > 0.0)?)
+                };
+                run.ideal_speedup = Some(ideal);
+                run.speedup = gain(base.time_s, run.time_s);
+                run.scaling_efficiency = run.speedup.map(|speedup| speedup / ideal);
+                run.computation_scaling = gain(base.useful_s, run.useful_s);
+            }
+        }
+        Self { weak, runs }
+    }
+}

@@ -1,0 +1,232 @@
+//! `psprocess --csv`: one value a row. What was not measured has no row, apart from unavailable
+//! events, whose rows give the reason.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::json::Reading;
+use crate::analysis::{self, Analysis};
+use crate::job::{Process, Thread};
+use crate::metrics::Inputs;
+use crate::words::plain;
+
+const HEADER: &str = "scope,host,pid,command,rank,thread,role,status,kind,name,measure,value,quality,coverage,reason";
+
+/// Whose a value is.
+#[derive(Clone, Default, Serialize)]
+struct Owner<'a> {
+    scope: &'static str,
+    host: Cow<'a, str>,
+    pid: Option<u32>,
+    command: Cow<'a, str>,
+    rank: Option<u32>,
+    thread: Option<u32>,
+    role: &'static str,
+    status: &'static str,
+}
+
+struct Rows<'a> {
+    csv: csv::Writer<&'a mut dyn Write>,
+    owner: Owner<'a>,
+}
+
+pub fn write(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
+    writeln!(out, "{HEADER}")?;
+    let job = analysis.job;
+    let status = if job.is_complete() { "complete" } else { "partial" };
+    let command = inert(job.command().unwrap_or_default());
+    let mut rows = Rows {
+        csv: writer(out),
+        owner: Owner { scope: "job", command, status, ..Owner::default() },
+    };
+    rows.job(analysis)?;
+    for process in &job.processes {
+        rows.process(process)?;
+        process.threads.iter().try_for_each(|thread| rows.thread(process, thread, analysis))?;
+    }
+    rows.csv.flush()
+}
+
+pub(super) fn writer(out: &mut dyn Write) -> csv::Writer<&mut dyn Write> {
+    csv::WriterBuilder::new().has_headers(false).from_writer(out)
+}
+
+/// Keeps the kind of an I/O error, which the crate's own conversion hides.
+pub(super) fn cause(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(inner) => io::Error::new(inner.kind(), error),
+        _ => error.into(),
+    }
+}
+
+/// A spreadsheet would run text that starts like a formula.
+pub(super) fn inert(text: &str) -> Cow<'_, str> {
+    let text = plain(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}").into()
+    } else {
+        text
+    }
+}
+
+impl<'a> Rows<'a> {
+    fn row(
+        &mut self,
+        what: [&str; 3],
+        value: impl Serialize,
+        quality: (&str, Option<f64>, Option<&str>),
+    ) -> io::Result<()> {
+        let [kind, name, measure] = what;
+        self.csv
+            .serialize((&self.owner, kind, inert(name), inert(measure), value, quality))
+            .map_err(cause)
+    }
+
+    fn values<T: Serialize>(
+        &mut self,
+        kind: &str,
+        name: &str,
+        values: &[(&str, Option<T>)],
+    ) -> io::Result<()> {
+        let mut known = values.iter().filter(|(_, value)| value.is_some());
+        known.try_for_each(|(measure, value)| {
+            self.row([kind, name, measure], value, ("", None, None))
+        })
+    }
+
+    /// Values that each have a name, and all the same measure.
+    fn named<T: Serialize + Copy>(
+        &mut self,
+        kind: &str,
+        measure: &str,
+        values: &[(&str, Option<T>)],
+    ) -> io::Result<()> {
+        values.iter().try_for_each(|&(name, value)| self.values(kind, name, &[(measure, value)]))
+    }
+
+    fn reading(&mut self, what: [&str; 3], reading: Reading) -> io::Result<()> {
+        let reason = reading.reason.or(reading.too_short.then_some("too-short"));
+        self.row(what, reading.value, (reading.quality, reading.coverage, reason))
+    }
+
+    fn job(&mut self, analysis: &Analysis) -> io::Result<()> {
+        let efficiency = &analysis.efficiency;
+        self.named(
+            "time",
+            "seconds",
+            &[("wall", analysis.job.wall()), ("window", efficiency.window)],
+        )?;
+        for (name, level) in
+            [("whole", efficiency.whole), ("mpi", efficiency.mpi), ("openmp", efficiency.openmp)]
+        {
+            let values = [
+                ("parallel", level.parallel),
+                ("load_balance", level.load_balance),
+                ("communication", level.communication),
+            ];
+            self.values("efficiency", name, &values)?;
+        }
+        analysis.parallel_regions.iter().try_for_each(|region| {
+            self.values("omp_region", &region.name, &[("calls", Some(region.calls))])?;
+            let times = [
+                ("work_seconds", region.work),
+                ("wait_seconds", region.wait),
+                ("mpi_seconds", region.mpi),
+            ];
+            self.values("omp_region", &region.name, &times.map(|(name, time)| (name, Some(time))))
+        })
+    }
+
+    fn process(&mut self, process: &'a Process) -> io::Result<()> {
+        self.owner = Owner {
+            scope: "process",
+            host: inert(&process.host),
+            pid: process.pid,
+            command: inert(process.command.as_deref().unwrap_or_default()),
+            rank: process.rank,
+            status: process.status().as_str(),
+            ..Owner::default()
+        };
+        let io = process.info().and_then(|info| info.io);
+        let bytes = [
+            ("peak_memory", process.info().and_then(|info| info.peak_memory_bytes)),
+            ("read", io.map(|io| io.read_bytes)),
+            ("written", io.map(|io| io.written_bytes)),
+        ];
+        self.named("usage", "bytes", &bytes)
+    }
+
+    fn thread(&mut self, process: &Process, thread: &Thread, all: &Analysis) -> io::Result<()> {
+        let owner = &mut self.owner;
+        (owner.scope, owner.thread) = ("thread", thread.number());
+        (owner.role, owner.status) = (thread.role().as_str(), thread.status().as_str());
+        let times = process.times(thread);
+        let times = [
+            ("wall", times.wall),
+            ("cpu", times.cpu),
+            ("user", times.user),
+            ("system", times.system),
+            ("window", times.window),
+            ("useful", times.useful),
+            ("mpi", times.mpi),
+            ("omp_wait", times.omp_wait),
+            ("omp_idle", times.omp_idle),
+        ];
+        self.named("time", "seconds", &times)?;
+        let usage = thread.record.as_ref().and_then(|record| record.usage);
+        let usage = [
+            ("stands_for", Some(thread.stands_for()).filter(|&threads| threads != 1)),
+            ("minor_faults", usage.map(|usage| usage.minor_faults)),
+            ("major_faults", usage.map(|usage| usage.major_faults)),
+            ("voluntary_switches", usage.map(|usage| usage.voluntary_switches)),
+            ("involuntary_switches", usage.map(|usage| usage.involuntary_switches)),
+        ];
+        self.named("usage", "count", &usage)?;
+        self.counts(process, thread, all)?;
+        for call in &thread.mpi_calls {
+            self.values("mpi", &call.name, &[("calls", Some(call.calls))])?;
+            self.values("mpi", &call.name, &[("seconds", Some(call.time.as_secs_f64()))])?;
+        }
+        let regions = analysis::named_regions([thread]);
+        regions.iter().try_for_each(|region| {
+            let path = region.path(&regions);
+            self.values("region", &path, &[("calls", Some(region.calls))])?;
+            self.values("region", &path, &[("seconds", Some(region.time.total))])?;
+            let mut counts = region.counts.iter();
+            counts.try_for_each(|(event, sum)| {
+                self.reading(["region", &path, event], sum.reading().into())
+            })
+        })
+    }
+
+    fn counts(&mut self, process: &Process, thread: &Thread, all: &Analysis) -> io::Result<()> {
+        let multiplexed = thread.counting.as_ref().is_some_and(|counting| counting.multiplexed);
+        for event in thread.counts.iter() {
+            for (measure, reading) in
+                [("count", Some(event.reading)), ("window", event.window), ("useful", event.useful)]
+            {
+                if let Some(mut reading) = reading.map(|reading| Reading::new(reading, multiplexed))
+                {
+                    if event.approximate && !reading.too_short {
+                        reading.reason.get_or_insert("approximate");
+                    }
+                    self.reading(["event", event.name, measure], reading)?;
+                }
+            }
+        }
+        let inputs = Inputs::of_thread(process, thread);
+        for (metric, _) in &all.metrics {
+            if let Ok(figure) = metric.evaluate(&inputs) {
+                let doubt = figure
+                    .too_short
+                    .then_some("too-short")
+                    .or(figure.approximate.then_some("approximate"));
+                let quality = if figure.simulated { "simulated" } else { "" };
+                self.row(["metric", &metric.name, "value"], figure.value, (quality, None, doubt))?;
+            }
+        }
+        Ok(())
+    }
+}

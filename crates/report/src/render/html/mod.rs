@@ -1,0 +1,164 @@
+//! `psprocess --html`: one page that needs nothing else. Text reaches it only through maud's
+//! escaping, or as JSON that the script puts into text nodes.
+
+mod plot;
+mod threads;
+
+use std::io::{self, Write};
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use plot::{Plot, Series};
+
+use super::summary::{Section, Summary, split, usage};
+use super::table::Table;
+use crate::analysis::{Analysis, Point, Scaling};
+use crate::words::plain;
+
+/// A table with more rows scrolls.
+const ROWS_IN_VIEW: usize = 12;
+
+pub fn write(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
+    let Summary { analysis, heading, diagnosis, sections } = summary;
+    let body = html! {
+        p.verdict { (plain(&diagnosis.verdict)) }
+        @for problem in &diagnosis.problems { p.problem { (plain(problem)) } }
+        (time_split(analysis))
+        @if !diagnosis.advice.is_empty() {
+            section #advice {
+                h2 { "Advice" }
+                ol { @for advice in &diagnosis.advice {
+                    li { (plain(&advice.evidence)) ". " strong { (plain(&advice.remedy)) } }
+                } }
+            }
+        }
+        (threads::heat_map())
+        (over_time(analysis))
+        @for one in sections { (section(one)) }
+        (threads::table())
+    };
+    page(out, heading, &body, |out| threads::write_scripts(out, analysis))
+}
+
+pub fn write_scaling(out: &mut dyn Write, scaling: &Scaling) -> io::Result<()> {
+    let series = |name, value: fn(&Point) -> Option<f64>| Series {
+        name,
+        points: scaling
+            .runs
+            .iter()
+            .filter_map(|run| Some((run.threads as f64, value(run)?)))
+            .collect(),
+    };
+    let plot = |title, series| Plot { title, x_name: "threads", doubling: true, series }.draw();
+    let notes = super::scaling::notes(scaling);
+    let body = html! {
+        div.plots {
+            (plot("Speed-up", vec![series("measured", |run| run.speedup), series("ideal", |run| run.ideal_speedup)]))
+            (plot("Efficiency", vec![
+                series("scaling", |run| run.scaling_efficiency),
+                series("computation", |run| run.computation_scaling),
+                series("balance", |run| run.efficiency.load_balance),
+                series("communication", |run| run.efficiency.communication),
+            ]))
+        }
+        (section(&Section { table: super::scaling::table(scaling), rows_on_terminal: usize::MAX, notes }))
+    };
+    let command = scaling.runs.iter().find_map(|run| run.command.as_deref()).unwrap_or("Job");
+    page(
+        out,
+        &format!("{command}: {}", super::scaling::title(scaling).to_lowercase()),
+        &body,
+        |_| Ok(()),
+    )
+}
+
+fn page(
+    out: &mut dyn Write,
+    title: &str,
+    body: &Markup,
+    more_scripts: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let head = html! {
+        (DOCTYPE)
+        (PreEscaped("<html lang=\"en\">"))
+        head {
+            meta charset="utf-8";
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            meta http-equiv="Content-Security-Policy"
+                content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+            title { (plain(title)) }
+            style { (PreEscaped(include_str!("page.css"))) }
+        }
+        (PreEscaped("<body>"))
+        main { h1 { (plain(title)) } (body) }
+        footer { "Made by psprocess, perfsuite-rs " (env!("CARGO_PKG_VERSION")) }
+        script { (PreEscaped(include_str!("tables.js"))) }
+    };
+    out.write_all(head.0.as_bytes())?;
+    more_scripts(out)?;
+    writeln!(out, "</body></html>")
+}
+
+fn time_split(analysis: &Analysis) -> Markup {
+    let Some((title, parts)) = split(analysis) else { return html! {} };
+    html! {
+        section #split {
+            h2 { (title) }
+            div.bar aria-hidden="true" { @for part in &parts {
+                span class=(part.key) style={ "width:" (format!("{:.3}%", 100.0 * part.share)) } title=(part.label) {}
+            } }
+            ul.legend { @for part in &parts {
+                li { span.swatch.(part.key) {} (part.label) " " strong { (format!("{:.1}%", 100.0 * part.share)) } }
+            } }
+        }
+    }
+}
+
+fn over_time(analysis: &Analysis) -> Markup {
+    let Some((_, samples)) = usage::sampled(analysis.job.counted()) else { return html! {} };
+    let memory =
+        samples.iter().map(|one| (one.at.as_secs_f64(), one.resident_bytes as f64 / 1048576.0));
+    let cpus = samples.iter().enumerate().filter_map(|(index, one)| {
+        Some((one.at.as_secs_f64(), usage::busy_cpus(samples[..index].last(), one)?))
+    });
+    let plot = |title, points| {
+        Plot {
+            title,
+            x_name: "seconds",
+            doubling: false,
+            series: vec![Series { name: title, points }],
+        }
+        .draw()
+    };
+    html! { div.plots { (plot("Memory (MiB)", memory.collect())) (plot("CPUs busy", cpus.collect())) } }
+}
+
+fn section(section: &Section) -> Markup {
+    html! {
+        section {
+            @if let Some(title) = section.table.headings.first() {
+                h2 { (plain(title)) }
+                (table(&section.table))
+            }
+            @for note in &section.notes { p.note { (plain(note)) } }
+        }
+    }
+}
+
+fn table(table: &Table) -> Markup {
+    let numeric: Vec<_> =
+        (0..table.headings.len()).map(|column| table.is_numeric(column)).collect();
+    html! {
+        div.scroll.long[table.rows.len() > ROWS_IN_VIEW] {
+            table.sortable aria-label=(plain(&table.headings[0])) {
+                thead { tr { @for (column, heading) in table.headings.iter().enumerate() {
+                    th.number[numeric[column]] scope="col" {
+                        button type="button" { @if column > 0 || numeric[0] { (plain(heading)) } @else { "name" } }
+                    }
+                } } }
+                tbody { @for row in &table.rows { tr { @for (column, cell) in row.iter().enumerate() {
+                    td.number[numeric[column]] data-value=[cell.value] { (plain(&cell.text)) }
+                } } } }
+            }
+        }
+    }
+}

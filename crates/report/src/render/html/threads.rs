@@ -1,0 +1,192 @@
+//! The heat map and the table of threads. The page holds their data, and its script draws them.
+
+use std::io::{self, Write};
+
+use maud::{Markup, html};
+use perfsuite_format::{Reading, Usage};
+use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+
+use crate::analysis::Analysis;
+use crate::job::{Process, Thread, Times, threads_of};
+use crate::metrics::Inputs;
+use crate::render::quality::Marks;
+use crate::words::plain;
+
+pub fn heat_map() -> Markup {
+    html! {
+        section #heat {
+            h2 { "Ranks and threads" }
+            noscript { p.note { "The heat map, the table of threads and sorting need JavaScript." } }
+            div.controls {
+                label { "Show " select #measure {} }
+                span.scale { span #least {} span #ramp {} span #greatest {} }
+                label { input #from-zero type="checkbox" checked; " from zero" }
+            }
+            p #readout aria-live="polite" {}
+            div.scroll #map-frame {
+                canvas #map tabindex="0" role="application"
+                    aria-label="Heat map of ranks and threads. Arrow keys move; + and - jump to the greatest and least value." {}
+            }
+            p.note {
+                "Point at a cell, or use the arrow keys; " kbd { "+" } " and " kbd { "-" }
+                " jump to the extremes. A cross, or orange in a large job, means not measured. MPI's helper threads are only in the table below."
+            }
+        }
+    }
+}
+
+pub fn table() -> Markup {
+    html! {
+        section #threads {
+            h2 { "Threads" }
+            div.controls {
+                label { "Host or process " input #filter type="search"; }
+                button #previous type="button" { "Previous" }
+                button #next type="button" { "Next" }
+                span #shown aria-live="polite" {}
+            }
+            div.scroll { table aria-label="Threads" { thead { tr {} } tbody {} } }
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Data {
+    /// Each is its label and its host.
+    processes: Vec<[String; 2]>,
+    /// Each is the index of its process, its number, its role and its affinity.
+    threads: Vec<(usize, Option<u32>, &'static str, Option<String>)>,
+    measures: Vec<Measure>,
+}
+
+#[derive(Serialize)]
+struct Measure {
+    name: String,
+    group: &'static str,
+    /// Single precision is more than the page shows, and halves its size.
+    values: Vec<Option<f32>>,
+}
+
+pub fn write_scripts(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
+    let processes = analysis.job.counted();
+    let threads = processes.iter().enumerate().flat_map(|(index, process)| {
+        process.threads.iter().map(move |thread| {
+            (
+                index,
+                thread.number(),
+                thread.role().as_str(),
+                thread.affinity().map(|cpus| plain(cpus).into()),
+            )
+        })
+    });
+    let data = Data {
+        processes: processes
+            .iter()
+            .map(|one| [&one.label(), &*one.host].map(|text| plain(text).into()))
+            .collect(),
+        threads: threads.collect(),
+        measures: measures(analysis),
+    };
+    out.write_all(b"<script type=\"application/json\" id=\"data\">")?;
+    data.serialize(&mut Serializer::with_formatter(&mut *out, InsideScript))?;
+    let scripts = [include_str!("threads.js"), include_str!("heat-map.js")];
+    write!(out, "</script><script>{}</script>", scripts.concat())
+}
+
+fn measures(analysis: &Analysis) -> Vec<Measure> {
+    let processes = analysis.job.counted();
+    let mut measures = Vec::new();
+    let mut add = |group, name: &str, value: &dyn Fn(&Process, &Thread) -> Option<f64>| {
+        let values = threads_of(processes).map(|(process, one)| Some(value(process, one)? as f32));
+        measures.push(Measure { name: plain(name).into(), group, values: values.collect() });
+    };
+    let (mpi, openmp) =
+        (processes.iter().any(Process::uses_mpi), processes.iter().any(Process::uses_openmp));
+    let mut time = |name, time: fn(Times) -> Option<f64>| {
+        add("Time", name, &|process, one| time(process.times(one)))
+    };
+    time("useful (s)", |times| times.useful);
+    if mpi {
+        time("MPI (s)", |times| times.mpi);
+    }
+    if openmp {
+        time("OpenMP waiting (s)", |times| times.omp_wait);
+        time("serial idling (s)", |times| times.omp_idle);
+    }
+    time("CPU (s)", |times| times.cpu);
+    time("wall (s)", |times| times.wall);
+    let mut usage = |name, count: fn(Usage) -> u64| {
+        add("System", name, &|_, one| Some(count(one.record.as_ref()?.usage?) as f64))
+    };
+    usage("minor page faults", |usage| usage.minor_faults);
+    usage("major page faults", |usage| usage.major_faults);
+    usage("voluntary switches", |usage| usage.voluntary_switches);
+    usage("forced switches", |usage| usage.involuntary_switches);
+    add("System", "peak memory of the process (MiB)", &|process, _| {
+        Some(process.info()?.peak_memory_bytes? as f64 / 1048576.0)
+    });
+    for total in &analysis.events {
+        let too_short = matches!(total.life.reading(), Reading::Scaled { too_short: true, .. });
+        let name = Marks::default().label(total.name, total.approximate, too_short);
+        add("Events", &name, &|_, one| Some(one.counts.get(total.name)?.reading.value()? as f64));
+        if total.useful.is_some() {
+            add("Events", &format!("{name}, useful"), &|_, one| {
+                Some(one.counts.get(total.name)?.useful?.value()? as f64)
+            });
+        }
+    }
+    for function in analysis.mpi_functions.iter().take(MOST_PARTS) {
+        add("MPI calls", &format!("{} (s)", function.name), &|_, one| {
+            let call = one.mpi_calls.iter().find(|call| *call.name == *function.name);
+            Some(call.map_or(0.0, |call| call.time.as_secs_f64()))
+        });
+    }
+    let mut named = foldhash::HashSet::default();
+    for region in
+        analysis.named_regions.iter().filter(|region| named.insert(region.name)).take(MOST_PARTS)
+    {
+        add("Named regions", &format!("{} (s)", region.name), &|_, one| {
+            let own = one.regions.iter().filter(|own| *own.info.name == *region.name);
+            Some(own.map(|own| own.info.time.as_secs_f64()).fold(0.0, |sum, time| sum + time))
+        });
+    }
+    measures.extend(statistics(analysis));
+    measures.retain(|measure| measure.values.iter().any(Option::is_some));
+    measures
+}
+
+/// Of MPI functions, and of named regions: each costs a number for every thread.
+const MOST_PARTS: usize = 8;
+
+fn statistics(analysis: &Analysis) -> impl Iterator<Item = Measure> {
+    let known = analysis.metrics.iter().filter_map(|&(metric, figure)| {
+        let name = Marks::default().label(
+            &plain(&metric.description),
+            figure?.approximate,
+            figure?.too_short,
+        );
+        Some((metric, Measure { name, group: "Statistics", values: Vec::new() }))
+    });
+    let mut known: Vec<_> = known.collect();
+    for (process, thread) in threads_of(analysis.job.counted()) {
+        let inputs = Inputs::of_thread(process, thread);
+        for (metric, measure) in &mut known {
+            measure.values.push(metric.evaluate(&inputs).ok().map(|figure| figure.value as f32));
+        }
+    }
+    known.into_iter().map(|(_, measure)| measure)
+}
+
+/// JSON in which no string can end the script element around it.
+struct InsideScript;
+
+impl Formatter for InsideScript {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        out.write_all(text.replace('<', "\\u003c").as_bytes())
+    }
+}

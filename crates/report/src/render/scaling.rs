@@ -1,0 +1,108 @@
+//! `psprocess --scaling`, in each form.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::table::{Cell, Table};
+use super::{csv::inert, wrap};
+use crate::analysis::{Point, Scaling};
+use crate::words;
+
+const PLOT_WIDTH: f64 = 60.0;
+
+pub(super) fn title(scaling: &Scaling) -> &'static str {
+    if scaling.weak { "Weak scaling" } else { "Strong scaling" }
+}
+
+pub(super) fn table(scaling: &Scaling) -> Table {
+    let row = |run: &Point| {
+        let sizes = [
+            Cell::text(&run.label),
+            Cell::integer(run.ranks as u64),
+            Cell::integer(run.threads as u64),
+        ];
+        let ratios = [
+            run.speedup,
+            run.scaling_efficiency,
+            run.computation_scaling,
+            run.efficiency.parallel,
+            run.efficiency.load_balance,
+            run.efficiency.communication,
+        ];
+        let ratios = ratios.map(|ratio| Cell::number(ratio, |ratio| words::decimal(ratio, 2)));
+        sizes.into_iter().chain([Cell::number(run.time_s, words::time)]).chain(ratios).collect()
+    };
+    let headings = [
+        title(scaling),
+        "ranks",
+        "threads",
+        "seconds",
+        "speed-up",
+        "efficiency",
+        "computation",
+        "parallel",
+        "balance",
+        "communication",
+    ];
+    Table::new(&headings, scaling.runs.iter().map(row)).without_empty_columns()
+}
+
+pub(super) fn notes(scaling: &Scaling) -> Vec<String> {
+    let mut notes = Vec::new();
+    let incomplete =
+        words::list(scaling.runs.iter().filter(|run| !run.complete).map(|run| &run.label));
+    if !incomplete.is_empty() {
+        notes.push(format!("Incomplete, and so not compared: {incomplete}."));
+    }
+    let commands: std::collections::BTreeSet<_> =
+        scaling.runs.iter().flat_map(|run| &run.command).collect();
+    if commands.len() > 1 {
+        notes.push(format!("The runs are of different programs: {}.", words::list(commands)));
+    }
+    notes
+}
+
+pub fn text(out: &mut dyn Write, scaling: &Scaling) -> io::Result<()> {
+    table(scaling).write(out, usize::MAX)?;
+    notes(scaling).iter().try_for_each(|note| wrap(out, note, 100, ["  ", "  "]))?;
+    let points =
+        scaling.runs.iter().filter_map(|run| Some((run, run.speedup?, run.ideal_speedup?)));
+    let Some(most) = points.clone().map(|(_, real, ideal)| real.max(ideal)).reduce(f64::max) else {
+        return Ok(());
+    };
+    let length = |speedup: f64| (speedup / most * PLOT_WIDTH).round().max(1.0) as usize;
+    writeln!(out, "\nSpeed-up by threads (# measured, . short of the ideal)")?;
+    for (run, real, ideal) in points {
+        let (threads, bar) = (words::integer(run.threads as u64), "#".repeat(length(real)));
+        writeln!(out, "{threads:>9} |{bar:.<0$} {real:.2}", length(ideal))?;
+    }
+    Ok(())
+}
+
+pub fn json(out: &mut dyn Write, scaling: &Scaling) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        schema: u32,
+        scaling: &'a Scaling,
+    }
+    serde_json::to_writer_pretty(&mut *out, &Document { schema: super::json::SCHEMA, scaling })?;
+    writeln!(out)
+}
+
+pub fn csv(out: &mut dyn Write, scaling: &Scaling) -> io::Result<()> {
+    writeln!(
+        out,
+        "label,command,complete,ranks,threads,time_s,useful_s,speedup,ideal_speedup,\
+         scaling_efficiency,computation_scaling,parallel,load_balance,communication"
+    )?;
+    let mut csv = super::csv::writer(out);
+    for run in &scaling.runs {
+        let names = (inert(&run.label), run.command.as_deref().map(inert), run.complete);
+        let sizes = (run.ranks, run.threads, run.time_s, run.useful_s);
+        let ratios =
+            (run.speedup, run.ideal_speedup, run.scaling_efficiency, run.computation_scaling);
+        csv.serialize((names, sizes, ratios, run.efficiency)).map_err(super::csv::cause)?;
+    }
+    csv.flush()
+}
