@@ -13,7 +13,7 @@ pub struct Level {
     pub communication: Option<f64>,
 }
 
-/// Shares, which add up to 1, of the time of all slots over the longest window.
+/// Shares of the time of all slots over the longest window.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct TimeShares {
     pub useful: f64,
@@ -21,6 +21,8 @@ pub struct TimeShares {
     pub omp_wait: f64,
     /// OpenMP workers outside parallel regions.
     pub serial_idle: f64,
+    /// The part of `serial_idle` in which the main thread was in MPI.
+    pub serial_idle_in_mpi: f64,
     /// Threads without OpenMP that were off the CPU, and ranks that ended before the longest.
     pub other: f64,
 }
@@ -57,8 +59,10 @@ impl<'a> Efficiency<'a> {
         let share = |time: fn(&Slot) -> f64| efficiency.slots().map(time).sum::<f64>() / available;
         let (useful, in_mpi) = (share(|slot| slot.useful), share(|slot| slot.mpi));
         let (omp_wait, serial_idle) = (share(|slot| slot.omp_wait), share(|slot| slot.omp_idle));
+        let behind_mpi = |team: &Team| team.serial_mpi * (team.slots.len() - 1) as f64;
+ let serial_idle_in_mpi = efficiency.teams.iter().map(behind_mpi).sum::<f64>() / available;
         let other = (1.0 - useful - in_mpi - omp_wait - serial_idle).max(0.0);
-        efficiency.shares = Some(TimeShares { useful, mpi: in_mpi, omp_wait, serial_idle, other });
+        efficiency.shares = Some(TimeShares { useful, mpi: in_mpi, omp_wait, serial_idle, serial_idle_in_mpi, other });
         Self { whole, openmp: whole.over(mpi), ..efficiency }
     }
 

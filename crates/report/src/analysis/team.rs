@@ -29,6 +29,8 @@ pub struct Team<'a> {
     pub slots: Vec<Slot>,
     /// The time in which the main thread computed while all OpenMP workers were idle.
     pub serial: f64,
+    /// The time in which it was in MPI while they were.
+    pub serial_mpi: f64,
 }
 
 impl<'a> Team<'a> {
@@ -43,9 +45,10 @@ impl<'a> Team<'a> {
         let slots = if times.useful.is_some() { slots(process, window) } else { Vec::new() };
         let least_idle = slots.iter().skip(1).map(|slot| slot.omp_idle).reduce(f64::min);
         let serial_mpi = (times.mpi.unwrap_or(0.0) - main.mpi_in_parallel).max(0.0);
+        let serial_mpi = serial_mpi.min(least_idle.unwrap_or(0.0));
         let serial = least_idle.map_or(0.0, |idle| (idle - serial_mpi).clamp(0.0, slots[0].useful));
         let outside_mpi = times.mpi.map(|mpi| (window - mpi).max(0.0));
-        Some(Self { process, window, outside_mpi, slots, serial })
+        Some(Self { process, window, outside_mpi, slots, serial, serial_mpi })
     }
 }
 

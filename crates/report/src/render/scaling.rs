@@ -10,6 +10,8 @@ use crate::analysis::{Point, Scaling};
 use crate::words;
 
 const PLOT_WIDTH: f64 = 60.0;
+/// With a greater speed-up, the bars of the small runs would be too short to compare.
+const WIDEST_RANGE: f64 = 16.0;
 
 pub(super) fn title(scaling: &Scaling) -> &'static str {
     if scaling.weak { "Weak scaling" } else { "Strong scaling" }
@@ -71,11 +73,14 @@ pub fn text(out: &mut dyn Write, scaling: &Scaling) -> io::Result<()> {
     let Some(most) = points.clone().map(|(_, real, ideal)| real.max(ideal)).reduce(f64::max) else {
         return Ok(());
     };
-    let length = |speedup: f64| (speedup / most * PLOT_WIDTH).round().max(1.0) as usize;
-    writeln!(out, "\nSpeed-up by threads (# measured, . short of the ideal)")?;
+    let common_scale = most <= WIDEST_RANGE;
+    let what = if common_scale { "Speed-up" } else { "Share of the ideal speed-up" };
+    writeln!(out, "\n{what}, by threads (# measured, . short of the ideal)")?;
     for (run, real, ideal) in points {
+        let full = if common_scale { most } else { real.max(ideal) };
+        let length = |speedup: f64| (speedup / full * PLOT_WIDTH).round().max(1.0) as usize;
         let (threads, bar) = (words::integer(run.threads as u64), "#".repeat(length(real)));
-        writeln!(out, "{threads:>9} |{bar:.<0$} {real:.2}", length(ideal))?;
+        writeln!(out, "{threads:>9} |{bar:.<0$} {real:.2} of {ideal:.2}", length(ideal))?;
     }
     Ok(())
 }

@@ -40,7 +40,7 @@ function layOut(processes, threads, available) {
 
 function showHeatMap() {
   const canvas = byId("map");
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { willReadFrequently: true });
   const grid = data.processes.map(() => []);
   data.threads.forEach((thread, index) => thread[ROLE] !== "helper" && grid[thread[PROCESS]].push(index));
   const places = grid.reduce((most, row) => Math.max(most, row.length), 0);

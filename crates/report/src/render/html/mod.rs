@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plot::{Plot, Series};
 
-use super::summary::{Section, Summary, split, usage};
+use super::summary::{Section, Summary, split, split_note, usage};
 use super::table::Table;
 use crate::analysis::{Analysis, Point, Scaling};
 use crate::words::plain;
@@ -109,6 +109,7 @@ fn time_split(analysis: &Analysis) -> Markup {
             ul.legend { @for part in &parts {
                 li { span.swatch.(part.key) {} (part.label) " " strong { (format!("{:.1}%", 100.0 * part.share)) } }
             } }
+            @if let Some(note) = split_note(analysis) { p.note { (note) } }
         }
     }
 }

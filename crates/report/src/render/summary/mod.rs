@@ -8,7 +8,7 @@ pub(super) mod usage;
 
 use std::io::{self, Write};
 
-pub use time::{Part, split};
+pub(super) use time::{split, split_note};
 
 use super::table::Table;
 use super::wrap;

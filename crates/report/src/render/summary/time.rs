@@ -45,6 +45,13 @@ pub fn split(analysis: &Analysis) -> Option<(String, Vec<Part>)> {
     Some((title, parts.collect()))
 }
 
+/// Why a job can lose more to MPI than the split shows under that name.
+pub fn split_note(analysis: &Analysis) -> Option<String> {
+    let shares = analysis.efficiency.shares.filter(|shares| shares.serial_idle_in_mpi >= 0.01)?;
+    let part = words::percent(shares.serial_idle_in_mpi / shares.serial_idle);
+    Some(format!("For {part} of the serial idling, the main thread is in MPI."))
+}
+
 pub fn write_split(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
     let Some((title, parts)) = split(analysis) else { return Ok(()) };
     let (mut bar, mut sum) = (String::new(), 0.0);
@@ -56,7 +63,8 @@ pub fn write_split(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
         .iter()
         .map(|part| format!("{} {} {:.1}%", part.symbol, part.label, 100.0 * part.share));
     writeln!(out, "\n{title}\n  [{bar}]")?;
-    wrap(out, &legend.collect::<Vec<_>>().join("  "), WIDTH + 10, ["  ", "  "])
+    wrap(out, &legend.collect::<Vec<_>>().join("  "), WIDTH + 10, ["  ", "  "])?;
+ split_note(analysis).map_or(Ok(()), |note| writeln!(out, "  {note}"))
 }
 
 pub fn efficiencies(analysis: &Analysis) -> Option<Section> {

@@ -75,7 +75,8 @@ impl Page<'_> {
     }
 
     pub fn dotted(&mut self, label: &str, value: &str) -> io::Result<()> {
-        self.line(&format!("{label:.<DOTS_END$} {value:>0$}", WIDTH - DOTS_END - 1))
+        let dots_end = DOTS_END.min(WIDTH.saturating_sub(value.len() + 1));
+        self.line(&format!("{label:.<dots_end$} {value:>0$}", WIDTH - dots_end - 1))
     }
 
     pub fn optional_dotted(&mut self, label: &str, value: Option<String>) -> io::Result<()> {
