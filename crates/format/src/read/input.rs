@@ -1,60 +1,81 @@
-//! The decoded text of a document, with its lines counted and its size limited.
+//! A window that slides over the decoded text of a document.
 
-use std::io::{self, BufRead, Read};
+use std::io::{BufRead, ErrorKind};
 
 use quick_xml::encoding::DecodingReader;
 
 use super::{MAX_FILE_BYTES, MAX_TOKEN_BYTES, Problem};
 
+/// Up to here the text is decoded a little at a time, as a declaration may yet name its encoding.
+const DECLARATION_BYTES: usize = 4096;
+
 pub(super) struct Input<R> {
     pub decoder: DecodingReader<R>,
-    pub line: u64,
-    consumed: u64,
-    limit: u64,
+    window: String,
+    /// How much of the window has been read.
+    position: usize,
+    lines_before: u64,
+    bytes_before: u64,
 }
 
 impl<R: BufRead> Input<R> {
     pub fn new(bytes: R) -> Self {
-        Self { decoder: DecodingReader::new(bytes), line: 1, consumed: 0, limit: MAX_TOKEN_BYTES }
-    }
-
-    /// The parser holds a whole tag or text in memory, so each has an allowance.
-    pub fn begin_token(&mut self) {
-        self.limit = MAX_FILE_BYTES.min(self.consumed + MAX_TOKEN_BYTES);
-    }
-
-    pub fn exceeded(&self) -> Option<Problem> {
-        let problem =
-            || if self.limit == MAX_FILE_BYTES { Problem::TooLarge } else { Problem::TooLong };
-        (self.consumed > self.limit).then(problem)
-    }
-}
-
-impl<R: BufRead> Read for Input<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.fill_buf()?.read(buffer)?;
-        self.consume(length);
-        Ok(length)
-    }
-}
-
-impl<R: BufRead> BufRead for Input<R> {
-    #[inline]
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if self.consumed > self.limit {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        self.decoder.fill_buf()
+        let (decoder, window) = (DecodingReader::new(bytes), String::with_capacity(9 << 10));
+        Self { decoder, window, position: 0, lines_before: 0, bytes_before: 0 }
     }
 
     #[inline]
-    fn consume(&mut self, length: usize) {
-        if length > 0
-            && let Ok(text) = self.decoder.fill_buf()
-        {
-            self.line += text[..length].iter().filter(|&&byte| byte == b'\n').count() as u64;
-        }
-        self.consumed += length as u64;
-        self.decoder.consume(length);
+    pub fn rest(&self) -> &str {
+        &self.window[self.position..]
     }
+
+    #[inline]
+    pub fn advance(&mut self, bytes: usize) {
+        self.position += bytes;
+    }
+
+    pub fn line(&self) -> u64 {
+        1 + self.lines_before + lines(&self.window[..self.position])
+    }
+
+    /// The decoder panics at a change once it has gone past the first `>`.
+    pub fn can_change_encoding(&self) -> bool {
+        self.bytes_before == 0
+            && self.window.len() < DECLARATION_BYTES
+            && self.window.find('>').is_some_and(|at| at + 1 == self.window.len())
+    }
+
+    /// Makes `rest` longer, unless the document ends here. It doubles, so that trying a long
+    /// token again and again takes linear time.
+    pub fn extend(&mut self) -> Result<bool, Problem> {
+        let unread = self.rest().len();
+        if unread as u64 > MAX_TOKEN_BYTES {
+            return Err(Problem::TooLong);
+        }
+        self.lines_before += lines(&self.window[..self.position]);
+        self.bytes_before += self.position as u64;
+        self.window.drain(..std::mem::take(&mut self.position));
+        if self.bytes_before > MAX_FILE_BYTES {
+            return Err(Problem::TooLarge);
+        }
+        let wanted = if unread < DECLARATION_BYTES { 0 } else { 2 * unread };
+        loop {
+            let decoded = self.decoder.fill_buf().map_err(|error| match error.kind() {
+                ErrorKind::InvalidData => Problem::Encoding,
+                _ => Problem::Io(error),
+            })?;
+            let length = decoded.len();
+            self.window.push_str(str::from_utf8(decoded).map_err(|_| Problem::Encoding)?);
+            self.decoder.consume(length);
+            if length == 0 || self.window.len() > wanted.min(MAX_TOKEN_BYTES as usize) {
+                return Ok(self.window.len() > unread);
+            }
+        }
+    }
+}
+
+fn lines(text: &str) -> u64 {
+    // Sums of bytes are vectorised far better than sums of words.
+    let of_chunk = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte == b'\n')).sum::<u8>();
+    text.as_bytes().chunks(128).map(|chunk| u64::from(of_chunk(chunk))).sum()
 }

@@ -6,9 +6,11 @@ mod error;
 mod extension;
 mod input;
 mod machine;
+mod plain;
 mod profile;
 mod report;
 mod tag;
+mod tokens;
 mod value;
 
 use std::fs::File;
@@ -42,7 +44,7 @@ pub fn open(path: &Path) -> Result<BufReader<File>> {
     if file.metadata()?.len() > MAX_FILE_BYTES {
         return Err(Problem::TooLarge.into());
     }
-    Ok(BufReader::with_capacity(64 << 10, file))
+    Ok(BufReader::with_capacity(32 << 10, file))
 }
 
 /// The reports that one reader returns share their names and machines, also across documents.

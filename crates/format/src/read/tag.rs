@@ -6,7 +6,7 @@ use quick_xml::XmlVersion;
 use quick_xml::events::BytesStart;
 use quick_xml::name::{PrefixDeclaration, QName};
 
-use super::{MAX_ATTRIBUTES, Problem};
+use super::{MAX_ATTRIBUTES, Problem, plain};
 use crate::NAMESPACE;
 
 const PERFSUITE_NAMESPACE: &str = "http://perfsuite.ncsa.uiuc.edu/";
@@ -16,8 +16,8 @@ const PERFSUITE_NAMESPACE: &str = "http://perfsuite.ncsa.uiuc.edu/";
 #[derive(Default)]
 pub(super) struct Tag {
     text: String,
-    name_length: usize,
-    attributes: Vec<(Range<usize>, Range<usize>)>,
+    name: Range<usize>,
+    attributes: Vec<plain::Attribute>,
     bindings: Vec<Binding>,
 }
 
@@ -29,29 +29,59 @@ struct Binding {
 }
 
 impl Tag {
+    #[inline]
     pub fn name(&self) -> &str {
-        &self.text[..self.name_length]
+        &self.text[self.name.clone()]
     }
 
+    #[inline]
     pub fn attribute(&self, name: &str) -> Option<&str> {
-        let bytes = self.text.as_bytes();
-        let is_it =
-            |key: &Range<usize>| key.len() == name.len() && bytes[key.clone()] == *name.as_bytes();
+        let is_it = |key: &Range<usize>| {
+            key.len() == name.len()
+                && plain::same(&self.text.as_bytes()[key.clone()], name.as_bytes())
+        };
         let (_, value) = self.attributes.iter().find(|(key, _)| is_it(key))?;
         Some(&self.text[value.clone()])
     }
 
-    pub fn set(&mut self, start: &BytesStart, depth: usize) -> Result<(), Problem> {
+    #[inline]
+    fn leave_scopes(&mut self, depth: usize) {
         while self.bindings.last().is_some_and(|binding| binding.depth >= depth) {
             self.bindings.pop();
         }
+    }
+
+    /// Takes the tag at the start of `text` if it is plain and its names are already as we keep them.
+    #[inline]
+    pub fn set_plain(&mut self, text: &str, depth: usize) -> Option<plain::StartTag> {
+        self.leave_scopes(depth);
+        let mut is_ours = false;
+        for binding in &self.bindings {
+            match (&*binding.prefix, binding.canonical) {
+                ("psx", canonical) => is_ours = canonical == "psx:",
+                ("", canonical) if !canonical.is_empty() => return None,
+                _ => {}
+            }
+        }
+        let Some(tag) = plain::start_tag(text.as_bytes(), is_ours, &mut self.attributes) else {
+            self.attributes.clear();
+            return None;
+        };
+        self.text.clear();
+        self.text.push_str(&text[..tag.length]);
+        self.name = tag.name.clone();
+        Some(tag)
+    }
+
+    pub fn set(&mut self, start: &BytesStart, depth: usize) -> Result<(), Problem> {
+        self.leave_scopes(depth);
         let has_attributes = !start.attributes_raw().is_empty();
         if has_attributes && start.attributes_raw().contains("xmlns") {
             self.bind(start, depth)?;
         }
         self.text.clear();
         self.attributes.clear();
-        self.name_length = self.push_name(start.name(), true)?.end;
+        self.name = self.push_name(start.name(), true)?;
         if has_attributes { self.push_attributes(start) } else { Ok(()) }
     }
 

@@ -56,7 +56,7 @@ pub fn add_report(processes: &mut Vec<Process>, file: &Arc<Path>, report: Report
 }
 
 /// Sums the threads' parts of each region, and frees the room for more.
-pub fn pack(process: &mut Process) {
+fn pack(process: &mut Process) {
     process.omp_regions.sort_by_key(|region| region.site);
     process.omp_regions.dedup_by(|part, sum| {
         let same = part.site == sum.site;
@@ -93,13 +93,12 @@ struct Identity {
     phase: Option<(Text, u64, Option<i128>)>,
 }
 
-/// Joins the pieces of each process that came in several files. Also returns the files that
-/// repeat a report, which counts once.
-pub fn merge(pieces: Vec<Vec<Process>>) -> (Vec<Process>, Vec<Arc<Path>>) {
+/// Joins the pieces of each process that came in several files. A report counts once, and the
+/// files that repeat one are added to `repeated`.
+pub fn merge(pieces: Vec<Vec<Process>>, repeated: &mut Vec<Arc<Path>>) -> Vec<Process> {
     let mut processes: Vec<Process> = Vec::new();
     let mut images = HashMap::default();
     let mut seen = HashSet::default();
-    let mut repeated = Vec::new();
     for mut piece in pieces.into_iter().flatten() {
         let image = *images.entry(image_of(&piece)).or_insert(processes.len());
         let Some(process) = processes.get_mut(image) else {
@@ -122,19 +121,13 @@ pub fn merge(pieces: Vec<Vec<Process>>) -> (Vec<Process>, Vec<Arc<Path>>) {
             process.record = piece.record;
         }
         process.machine = process.machine.take().or(piece.machine);
-        process.threads.reserve_exact(room_for(process.threads.len(), process.threads.capacity()));
         process.threads.append(&mut piece.threads);
     }
     for process in &mut processes {
-        process.threads.sort_by_key(|thread| (thread.number().is_none(), thread.number()));
+        process.threads.sort_by_cached_key(|thread| (thread.number().is_none(), thread.number()));
         pack(process);
     }
-    (processes, repeated)
-}
-
-/// Threads are large, so their list grows by a quarter at a time rather than doubling.
-fn room_for(length: usize, capacity: usize) -> usize {
-    if length < capacity { 0 } else { length / 4 + 1 }
+    processes
 }
 
 fn image_of(process: &Process) -> Image {

@@ -38,7 +38,11 @@ pub fn load(paths: &[PathBuf]) -> Loaded {
 }
 
 /// Calls `progress` after each file.
-pub fn load_files(files: Files, progress: &(dyn Fn() + Sync)) -> Loaded {
+pub fn load_files(mut files: Files, progress: &(dyn Fn() + Sync)) -> Loaded {
+    // The files of one process end alike. Side by side, they are merged while still in the cache.
+    files.found.sort_by_cached_key(|file| {
+        file.path.as_os_str().as_encoded_bytes().iter().rev().copied().collect::<Vec<_>>()
+    });
     let batch = files.found.len().div_ceil(rayon::current_num_threads() * BATCHES_PER_CORE).max(1);
     let batches: Vec<_> = match &files.found[..] {
         // Not worth starting threads for.
@@ -46,13 +50,15 @@ pub fn load_files(files: Files, progress: &(dyn Fn() + Sync)) -> Loaded {
         many => many.par_chunks(batch).map(|batch| read_batch(batch, progress)).collect(),
     };
     let (mut failures, mut warnings, mut pieces) = (files.failures, Vec::new(), Vec::new());
-    let mut passed_over = Vec::new();
+    let (mut passed_over, mut repeated) = (Vec::new(), Vec::new());
     for batch in batches {
         pieces.push(batch.processes);
         failures.extend(batch.failures);
         passed_over.extend(batch.passed_over);
+        repeated.extend(batch.repeated);
     }
-    let (mut processes, repeated) = assemble::merge(pieces);
+    failures.sort_by(|one, other| one.path.cmp(&other.path));
+    let mut processes = assemble::merge(pieces, &mut repeated);
     let twins = assemble::drop_api_twins(&mut processes);
     warnings.extend(about(&passed_over, "passed over, as not a PerfSuite report"));
     warnings.extend(about(&repeated, "repeats a report of another file, which is counted once"));
@@ -77,6 +83,7 @@ struct Batch {
     processes: Vec<Process>,
     failures: Vec<Failure>,
     passed_over: Vec<Arc<Path>>,
+    repeated: Vec<Arc<Path>>,
 }
 
 fn read_batch(files: &[File], progress: &dyn Fn()) -> Batch {
@@ -96,14 +103,14 @@ fn read_batch(files: &[File], progress: &dyn Fn()) -> Batch {
         }
         progress();
     }
-    batch.processes.last_mut().map(assemble::pack);
+    batch.processes = assemble::merge(vec![batch.processes], &mut batch.repeated);
     batch.processes.shrink_to_fit();
     batch
 }
 
 /// One line, however many files it concerns.
 fn about(files: &[Arc<Path>], what: &str) -> Option<String> {
-    let first = files.first()?.display();
+    let first = files.iter().min()?.display();
     Some(match files.len() - 1 {
         0 => format!("{first}: {what}"),
         more => format!("{first} (and {more} more): {what}"),

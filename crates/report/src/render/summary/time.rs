@@ -64,7 +64,7 @@ pub fn write_split(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
         .map(|part| format!("{} {} {:.1}%", part.symbol, part.label, 100.0 * part.share));
     writeln!(out, "\n{title}\n  [{bar}]")?;
     wrap(out, &legend.collect::<Vec<_>>().join("  "), WIDTH + 10, ["  ", "  "])?;
- split_note(analysis).map_or(Ok(()), |note| writeln!(out, "  {note}"))
+    split_note(analysis).map_or(Ok(()), |note| writeln!(out, "  {note}"))
 }
 
 pub fn efficiencies(analysis: &Analysis) -> Option<Section> {

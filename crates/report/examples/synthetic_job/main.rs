@@ -4,15 +4,14 @@
 //!
 //! Ranks have 8 threads, and hosts 8 ranks. There is a file for each process, or for each thread.
 
-#[expect(dead_code, reason = "the tests use more of it")]
-#[path = "../tests/report/synthetic.rs"]
-mod synthetic;
+#[expect(dead_code, reason = "the tests of psprocess use more of it")]
+mod made;
 
 use std::path::Path;
 use std::process::ExitCode;
 
+use made::{MHZ, Made, save, time};
 use perfsuite_format::{MpiCall, Reading, Role};
-use synthetic::{MHZ, Made, save, time};
 
 const TEAM: u32 = 8;
 const WALL: f64 = 100.0;

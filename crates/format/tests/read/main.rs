@@ -1,0 +1,4 @@
+//! The reader.
+
+mod documents;
+mod round_trip;
