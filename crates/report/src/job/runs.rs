@@ -35,6 +35,7 @@ impl Runs {
             members.iter().for_each(|&member| sets.join(member, members[0]));
         }
         join_by_launcher_id(&processes, &mpi_jobs, &mut sets);
+        join_orphaned_wrappers(&processes, &mpi_jobs, &mut sets);
         assign_ranks(&mut processes, &mpi_jobs, &mut sets);
 
         let mut jobs: Vec<_> =
@@ -94,6 +95,25 @@ fn join_by_launcher_id(processes: &[Process], mpi_jobs: &[Vec<usize>], sets: &mu
         let near = &anchors[later.saturating_sub(1)..anchors.len().min(later + 1)];
         if let Some(&nearest) = near.iter().min_by(|&&a, &&b| distance(a).total_cmp(&distance(b))) {
             sets.join(index, nearest);
+        }
+    }
+}
+
+/// The wrapper of a rank that left no file looks like a job of its own, at the time of the real one.
+fn join_orphaned_wrappers(processes: &[Process], mpi_jobs: &[Vec<usize>], sets: &mut Sets) {
+    let id = |members: &[usize]| processes[members[0]].info()?.run.as_ref();
+    let with_ids = mpi_jobs.iter().filter(|members| id(members).is_some());
+    let (real, others): (Vec<_>, Vec<_>) =
+        with_ids.partition(|members| members.iter().any(|&at| processes[at].uses_mpi()));
+    for wrappers in others {
+        let wrapper = &processes[wrappers[0]];
+        let later = real.partition_point(|ranks| processes[ranks[0]].started() <= wrapper.ended());
+        let mut earlier = real[..later]
+            .iter()
+            .rev()
+            .take_while(|ranks| wrapper.started() <= processes[ranks[0]].ended());
+        if let Some(ranks) = earlier.find(|ranks| id(ranks) == id(wrappers)) {
+            sets.join(wrappers[0], ranks[0]);
         }
     }
 }

@@ -165,5 +165,6 @@ pub fn drop_api_twins(processes: &mut Vec<Process>) -> Vec<Arc<Path>> {
             dropped.extend(twin.threads.into_iter().map(|thread| thread.file));
         }
     }
+    dropped.dedup();
     dropped
 }

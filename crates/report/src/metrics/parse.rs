@@ -87,7 +87,8 @@ fn operands<const N: usize>(xml: &mut Cursor<impl BufRead>) -> Result<[Expressio
     }
     let found = operands.len();
     operands.try_into().map_err(|_| {
-        xml.invalid(format!("<{name}> encloses {found} operands, and must enclose {N}"))
+        let wanted = crate::words::counted(N, "operand");
+        xml.invalid(format!("<{name}> must enclose {wanted}, not {found}"))
     })
 }
 

@@ -1,0 +1,47 @@
+// Works the page of psprocess --html as a user would. It is loaded before the page's own scripts.
+
+const errors = [];
+addEventListener("error", (event) => errors.push(event.message));
+addEventListener("securitypolicyviolation", (event) => errors.push(event.blockedURI));
+
+const find = (selector) => document.querySelector(selector);
+const text = (selector) => find(selector).textContent;
+const readout = () => text("#readout");
+const tableCalled = (name) => find(`table[aria-label="${name}"]`);
+const cells = (name, column) => Array.from(tableCalled(name).tBodies[0].rows, (row) => row.cells[column].textContent);
+
+function press(key) {
+  find("#map").focus();
+  document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key }));
+  return readout();
+}
+
+function choose(measure) {
+  Array.from(find("#measure").options).find((option) => option.text === measure).selected = true;
+  find("#measure").dispatchEvent(new Event("change"));
+  return readout();
+}
+
+function sortBy(table, heading) {
+  const button = Array.from(tableCalled(table).querySelectorAll("th button")).find((one) => one.textContent === heading);
+  button.focus();
+  document.activeElement.click();
+  return cells(table, button.parentNode.cellIndex);
+}
+
+function search(words) {
+  find("#filter").value = words;
+  find("#filter").dispatchEvent(new Event("input"));
+  return text("#shown");
+}
+
+// Of the heat map, in the colour of the greatest value.
+function darkPixels() {
+  const { data: pixels } = find("#map").getContext("2d").getImageData(0, 0, find("#map").width, find("#map").height);
+  return pixels.filter((red, at) => at % 4 === 0 && red === 8 && pixels[at + 2] === 87).length;
+}
+
+function answer(value) {
+  const json = JSON.stringify({ value, errors }).replace(/[<>&]/g, (one) => `\\u00${one.charCodeAt(0).toString(16)}`);
+  document.body.replaceChildren(Object.assign(document.createElement("output"), { textContent: json }));
+}
