@@ -5,9 +5,12 @@
 mod keyword;
 mod model;
 pub mod read;
+pub mod settings;
+mod signals;
 pub mod write;
 
 pub use model::*;
+pub use signals::SignalSet;
 
 /// The XML namespace of all that PerfSuite's format lacks.
 pub const NAMESPACE: &str = "urn:perfsuite-rs:record";

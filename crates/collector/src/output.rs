@@ -1,0 +1,204 @@
+//! Puts records on disk. None is seen half written, and none replaces another process's.
+//!
+//! Apart from making a [`Destination`], all of it is async-signal-safe.
+
+use std::ffi::OsStr;
+use std::fmt::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use perfsuite_format::write::Syntax;
+use rustix::fs::{self, CWD, OFlags, RenameFlags};
+use rustix::io::Errno;
+
+use crate::identity::Identity;
+use crate::os::descriptors::Room;
+use crate::os::file::{File, write_all};
+use crate::os::signal_mask::without_io_signals;
+use crate::os::text::Buffer;
+use crate::os::{self, clock};
+
+type PathBuffer = Buffer<{ libc::PATH_MAX as usize }>;
+
+/// Leaves room in a name of 255 bytes for the numbers and a host name of 64.
+pub const LONGEST_PREFIX: usize = 150;
+
+#[derive(Debug)]
+pub struct Destination {
+    pub directory: PathBuf,
+    prefix: Vec<u8>,
+    host: String,
+    pub syntax: Syntax,
+}
+
+/// `PREFIX.THREAD.PID.HOST.xml`, or the same without the thread.
+#[derive(Clone, Copy)]
+pub struct Name {
+    pub thread: Option<u32>,
+    pub pid: i32,
+}
+
+/// A file of ours, which a later record of the same thread or process may replace.
+#[derive(Clone, Copy)]
+pub struct Published {
+    name: Name,
+    /// The N of `PID-N`, or 0.
+    repeat: u32,
+    inode: u64,
+}
+
+/// The directory and the prefix of `PREFIX`, `DIR/PREFIX` or `DIR/`, given in the directory `base`.
+pub fn split_output<'a>(output: Option<&'a Path>, base: &Path) -> (PathBuf, Option<&'a OsStr>) {
+    let Some(output) = output else { return (base.to_owned(), None) };
+    let ends_in_name = |name: &&OsStr| output.as_os_str().as_bytes().ends_with(name.as_bytes());
+    let prefix = output.file_name().filter(ends_in_name);
+    let directory = if prefix.is_some() { output.parent().unwrap_or(output) } else { output };
+    (base.join(directory).components().collect(), prefix)
+}
+
+impl Destination {
+    pub fn new(output: Option<&Path>, base: &Path, identity: &Identity, syntax: Syntax) -> Self {
+        let (directory, prefix) = split_output(output, base);
+        let prefix = prefix.unwrap_or(&identity.command).as_bytes();
+        let prefix = prefix[..prefix.len().min(LONGEST_PREFIX)].to_vec();
+        Self { directory, prefix, host: identity.host.replace('/', "_"), syntax }
+    }
+
+    /// Writes a file by `render`. It takes the place of `previous` if that is still ours.
+    pub fn publish(
+        &self,
+        name: Name,
+        previous: Option<Published>,
+        render: &mut dyn FnMut(&mut Sink) -> fmt::Result,
+    ) -> Result<Published, Errno> {
+        let unique = format_args!(
+            ".psrun.{}.{}.{:x}.tmp",
+            self.host,
+            os::pid(),
+            clock::since_epoch().as_nanos()
+        );
+        let temporary = self.path(b"", unique)?;
+        // Being exclusive, this follows no symbolic link.
+        let file =
+            File::open(temporary.as_c_str(), OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        let published = fill(file, render).and_then(|inode| {
+            let repeat = match previous
+                .and_then(|previous| Some((self.if_still_ours(previous)?, previous)))
+            {
+                Some((path, previous)) => {
+                    fs::rename(temporary.as_c_str(), path.as_c_str()).map(|()| previous.repeat)
+                }
+                None => self.link_under_free_name(&temporary, name),
+            };
+            Ok(Published { name, repeat: repeat?, inode })
+        });
+        let _ = fs::unlink(temporary.as_c_str());
+        published
+    }
+
+    pub fn withdraw(&self, published: Published) {
+        if let Some(path) = self.if_still_ours(published) {
+            let _ = fs::unlink(path.as_c_str());
+        }
+    }
+
+    pub fn path_of(&self, published: Published) -> Result<PathBuffer, Errno> {
+        self.final_path(published.name, published.repeat)
+    }
+
+    fn if_still_ours(&self, published: Published) -> Option<PathBuffer> {
+        let path = self.path_of(published).ok()?;
+        (fs::lstat(path.as_c_str()).ok()?.st_ino == published.inode).then_some(path)
+    }
+
+    fn link_under_free_name(&self, temporary: &PathBuffer, name: Name) -> Result<u32, Errno> {
+        for repeat in 0..u32::MAX {
+            let path = self.final_path(name, repeat)?;
+            let (from, to) = (temporary.as_c_str(), path.as_c_str());
+            let linked = match fs::link(from, to) {
+                // NFS has only hard links; FAT and some FUSE file systems have only this.
+                Err(Errno::PERM | Errno::OPNOTSUPP | Errno::NOSYS) => {
+                    fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE)
+                }
+                linked => linked,
+            };
+            if linked != Err(Errno::EXIST) {
+                return linked.map(|()| repeat);
+            }
+        }
+        Err(Errno::EXIST)
+    }
+
+    fn final_path(&self, Name { thread, pid }: Name, repeat: u32) -> Result<PathBuffer, Errno> {
+        let thread = fmt::from_fn(|f| thread.map_or(Ok(()), |thread| write!(f, ".{thread}")));
+        let repeat = fmt::from_fn(|f| if repeat == 0 { Ok(()) } else { write!(f, "-{repeat}") });
+        let (host, extension) = (&self.host, self.syntax.extension());
+        self.path(&self.prefix, format_args!("{thread}.{pid}{repeat}.{host}.{extension}"))
+    }
+
+    fn path(&self, prefix: &[u8], rest: fmt::Arguments) -> Result<PathBuffer, Errno> {
+        let mut path = PathBuffer::default();
+        let parts = [self.directory.as_os_str().as_bytes(), b"/", prefix];
+        let built =
+            parts.iter().try_for_each(|part| path.push(part)).and_then(|()| path.write_fmt(rest));
+        built.map(|()| path).map_err(|_| Errno::NAMETOOLONG)
+    }
+}
+
+/// Returns the file's inode.
+fn fill(file: File, render: &mut dyn FnMut(&mut Sink) -> fmt::Result) -> Result<u64, Errno> {
+    // Other threads run on meanwhile, and may count on the lowest free descriptor.
+    let file = Room::make().lift(&file).unwrap_or(file);
+    let mut sink = Sink { file, pending: Buffer::default(), failure: None };
+    let rendered = without_io_signals(|| render(&mut sink).and_then(|()| sink.flush()));
+    rendered.map_err(|_| sink.failure.unwrap_or(Errno::IO))?;
+    let inode = fs::fstat(&sink.file)?.st_ino;
+    sink.file.close().map(|()| inode)
+}
+
+const SINK_BYTES: usize = 16 * 1024;
+
+/// A buffered file.
+pub struct Sink {
+    file: File,
+    pending: Buffer<SINK_BYTES>,
+    failure: Option<Errno>,
+}
+
+impl Sink {
+    fn flush(&mut self) -> fmt::Result {
+        self.failure =
+            self.failure.or_else(|| write_all(&self.file, self.pending.as_bytes()).err());
+        self.pending.clear();
+        self.failure.map_or(Ok(()), |_| Err(fmt::Error))
+    }
+}
+
+impl Write for Sink {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.as_bytes().chunks(SINK_BYTES - 1).try_for_each(|chunk| {
+            if self.pending.as_bytes().len() + chunk.len() >= SINK_BYTES {
+                self.flush()?;
+            }
+            self.pending.push(chunk)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_output_is_a_prefix_a_directory_or_both() {
+        let split = |output| {
+            let (directory, prefix) = split_output(Some(Path::new(output)), Path::new("/base"));
+            (directory.display().to_string(), prefix.and_then(OsStr::to_str))
+        };
+        assert_eq!(split("run"), ("/base".into(), Some("run")));
+        assert_eq!(split("out/run"), ("/base/out".into(), Some("run")));
+        assert_eq!(split("/out/"), ("/out".into(), None));
+        assert_eq!(split("out/."), ("/base/out".into(), None));
+        assert_eq!(split(".."), ("/base/..".into(), None));
+    }
+}

@@ -1,0 +1,201 @@
+//! Lends the collector's state to the record writer.
+
+use std::fmt::{Display, Write};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use perfsuite_events::{Plan, PlannedEvent};
+use perfsuite_format::write::{Mode, Writer};
+use perfsuite_format::{
+    CodeObject, Ending, Event, Io, MpiCall, OmpRegion, Process, Reading, Role, Source, Status,
+    Thread,
+};
+
+use super::state::State;
+use super::{OPENMP_UNSEEN, Session, USES_OPENMP, sites};
+use crate::identity::Subject;
+use crate::os::clock::{self, Scale};
+use crate::os::gate::Pass;
+use crate::os::text::cpu_list;
+use crate::os::{self, Word};
+use crate::thread::ledger::{Ledger, Scope, Tenancy};
+use crate::thread::timeline::CALLS;
+use crate::thread::{Activity, Slot};
+use crate::usage;
+
+/// What is read once for all the reports that are written together.
+pub struct Occasion {
+    ending: Ending,
+    code: Option<i32>,
+    scale: Scale,
+    cpu: Option<Duration>,
+    peak_memory_bytes: Option<u64>,
+    io: Option<Io>,
+}
+
+impl Occasion {
+    pub fn of_thread(state: &State) -> Self {
+        let scale = state.origin.scale_until_now();
+        Self {
+            ending: Ending::Running,
+            code: None,
+            scale,
+            cpu: None,
+            peak_memory_bytes: None,
+            io: None,
+        }
+    }
+
+    pub fn of_process(state: &State, ending: Ending, code: Option<i32>) -> Self {
+        let only_thread =
+            state.threads_made == 1 && state.unmeasured == 0 && os::tid() == state.pid;
+        Self {
+            ending,
+            code,
+            scale: state.origin.scale_until_now(),
+            cpu: Some(Duration::from_nanos(
+                clock::process_cpu_ns().saturating_sub(state.cpu_ns_at_start),
+            )),
+            peak_memory_bytes: usage::peak_memory_bytes(),
+            io: state.io_at_start.until_now(only_thread),
+        }
+    }
+}
+
+/// A planned event with its reading over a whole life.
+pub fn event(planned: &PlannedEvent, reading: Reading) -> Event<&str> {
+    let PlannedEvent { name, kind, derived, approximate, .. } = planned;
+    let (kind, derived, approximate) = (*kind, *derived, *approximate);
+    Event { name, kind, derived, approximate, reading, window: None, useful: None }
+}
+
+impl Session {
+    /// Writes one thread's report. The first of a file also tells of the machine and the process.
+    pub(super) fn render(
+        &self,
+        writer: &mut Writer<impl Write>,
+        pass: &Pass,
+        state: &State,
+        slot: &Slot,
+        occasion: &Occasion,
+        first: bool,
+    ) {
+        let (ledger, scale) = (slot.ledger.get(pass), occasion.scale);
+        let entry = &ledger.entry;
+        let split = |scope| entry.time_split(scope, scale, self.shape.timed);
+        let (life, [user, system]) = (split(Scope::Life), entry.user_and_system());
+        let annotated = !state.annotation.as_bytes().is_empty();
+        let annotation = annotated.then_some(&state.annotation as &dyn Display);
+        let subject = Subject {
+            pid: state.pid,
+            thread: entry.number,
+            annotation,
+            wall: life.wall,
+            user,
+            system,
+        };
+        self.identity.with_header(&subject, |header| writer.begin_report(header, Mode::Count));
+        if first {
+            writer.machine(&self.identity.machine);
+        }
+        writer.counts(&self.setup.counting(), self.events(&ledger));
+        if first {
+            let objects = sites::objects().map(|CodeObject { id, path, build_id }| CodeObject {
+                id: *id,
+                path: path.as_str(),
+                build_id: build_id.as_deref(),
+            });
+            writer.process(&self.process(state, occasion), objects, &[]);
+        }
+        let mask = (entry.tenancy != Tenancy::Folded).then(|| usage::affinity(entry.tid)).flatten();
+        let leads = slot.role() == Role::Main && USES_OPENMP.load(Relaxed);
+        writer.thread(&Thread {
+            role: slot.role(),
+            status: if entry.tenancy == Tenancy::Live {
+                occasion.ending.status()
+            } else {
+                Status::Complete
+            },
+            stands_for: entry.stands_for,
+            started: scale.time(entry.started.saturating_sub(state.origin.ticks)),
+            team_slot: if leads { Some(0) } else { slot.teams.team_slot() },
+            affinity: mask.as_ref().map(|mask| cpu_list(mask)),
+            usage: entry.usage(),
+            life,
+            window: entry.saw_window.then(|| split(Scope::Window)),
+        });
+        if self.shape.timed {
+            self.mpi_calls(slot, scale).for_each(|call| writer.mpi_call(&call));
+            omp_regions(slot, &ledger, scale).for_each(|region| writer.omp_region(&region));
+        }
+        writer.end_report();
+    }
+
+    fn events<'a>(&self, ledger: &'a Ledger) -> impl Iterator<Item = Event<&'a str>> + use<'a> {
+        let (plan, useful): (&Plan, _) = (self.shape.plan, self.shape.useful);
+        plan.events.iter().map(move |planned| {
+            let over = |scope| plan.reading(planned, |index| ledger.tallies[index].count(scope));
+            let whole = event(planned, over(Scope::Life));
+            let counted = planned.terms.is_ok();
+            Event {
+                window: (counted && ledger.entry.saw_window).then(|| over(Scope::Window)),
+                useful: (counted && useful)
+                    .then(|| plan.reading(planned, |index| ledger.tallies[index].useful())),
+                ..whole
+            }
+        })
+    }
+
+    fn process(&self, state: &State, occasion: &Occasion) -> Process<&str> {
+        let (identity, timed) = (&self.identity, self.shape.timed);
+        let [window] = state.elapsed.total(Scope::Window);
+        Process {
+            source: Source::Preload,
+            run: identity.run.as_ref().map(|run| run.id.as_str()),
+            run_named: identity.run.as_ref().is_some_and(|run| run.named_by_user),
+            launch: &identity.launch,
+            parent_pid: state.parent_pid,
+            arguments: &identity.arguments,
+            started: state.started,
+            wall: occasion.scale.span(),
+            ending: occasion.ending,
+            ending_code: occasion.code,
+            uses_mpi: state.uses_mpi,
+            rank: state.placement.rank,
+            world_size: state.placement.world_size,
+            window: state.saw_window.then(|| occasion.scale.time(window)),
+            mpi_timed: timed && self.settings.mpi && !self.mpi_functions.is_empty(),
+            openmp_timed: timed && self.settings.openmp && !OPENMP_UNSEEN.load(Relaxed),
+            uses_openmp: USES_OPENMP.load(Relaxed),
+            unmeasured_threads: state.unmeasured,
+            cpu: occasion.cpu,
+            peak_memory_bytes: occasion.peak_memory_bytes,
+            io: occasion.io,
+        }
+    }
+
+    fn mpi_calls(&self, slot: &Slot, scale: Scale) -> impl Iterator<Item = MpiCall<&'static str>> {
+        let rows = if slot.has_called_mpi() { slot.mpi_calls } else { &[] };
+        let called = self.mpi_functions.iter().zip(rows).filter(|(_, [calls, _])| calls.get() > 0);
+        called.map(move |(&name, [calls, ticks])| MpiCall {
+            name,
+            calls: calls.get(),
+            time: scale.time(ticks.get()),
+        })
+    }
+}
+
+fn omp_regions(slot: &Slot, ledger: &Ledger, scale: Scale) -> impl Iterator<Item = OmpRegion> {
+    let (open_row, open_column, open_ticks) = ledger.entry.unbooked;
+    let rows = slot.timeline.regions.iter().enumerate().take(sites::rows_in_use()).skip(1);
+    rows.filter(|(_, row)| row[CALLS].get() > 0).map(move |(index, row)| {
+        let mut row = row.each_ref().map(Word::get);
+        let calls = row[CALLS];
+        if index == open_row {
+            row[open_column] += open_ticks;
+        }
+        let [work, wait, mpi] = [Activity::Work, Activity::OmpWait, Activity::Mpi]
+            .map(|doing| scale.time(row[doing as usize]));
+        OmpRegion { site: sites::site_of(index), calls, work, wait, mpi }
+    })
+}

@@ -1,0 +1,111 @@
+//! From settings to a plan. The launcher does this to refuse bad input, and each measured process
+//! does it again, since its host may have another CPU.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use perfsuite_events::config::{self, ConfigError};
+use perfsuite_events::{EventError, Plan, Selection, plan, split_list};
+use perfsuite_format::settings::{Mode, NO_EVENTS, SettingError, Settings};
+use perfsuite_format::{Class, Counting, Domain, Reason};
+
+use crate::output::{LONGEST_PREFIX, split_output};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error(transparent)]
+    Setting(#[from] SettingError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Event(#[from] EventError),
+    #[error("cannot write to the output directory {}: {cause}", directory.display())]
+    Directory { directory: PathBuf, cause: std::io::Error },
+    #[error("the output prefix is longer than {LONGEST_PREFIX} bytes")]
+    LongPrefix,
+    #[error("{0}; not starting, as --strict asks")]
+    Unavailable(String),
+}
+
+pub struct Setup {
+    pub selection: Selection,
+    pub domain: Domain,
+    pub plan: Plan,
+}
+
+impl Setup {
+    /// A relative path in the settings starts from `base`.
+    pub fn new(settings: &Settings, base: &Path) -> Result<Self, SetupError> {
+        let host = crate::host::detect();
+        if let (None, Some(name)) = (&settings.events, &settings.config) {
+            let in_base = Some(base.join(name)).filter(|path| path.exists() && !path.is_dir());
+            let moved =
+                std::env::current_dir().is_ok_and(|here| here != base) && !settings.stock_config;
+            let config = config::load(
+                in_base.as_ref().filter(|_| moved).unwrap_or(name),
+                settings.stock_config,
+            )?;
+            let domain = settings.domain.or(config.domain).unwrap_or_default();
+            let plan = config.plan(domain, &host)?;
+            return Ok(Self { selection: Selection::Named(config.names()), domain, plan });
+        }
+        let selection = match (settings.events.as_deref(), settings.mode) {
+            (Some(NO_EVENTS), _) => Selection::Named(Vec::new()),
+            (Some(list), _) => Selection::Named(split_list(list)),
+            (None, Mode::Psrun) => Selection::Multiplexed,
+            (None, Mode::Preload) => Selection::Fitting,
+        };
+        let domain = settings.domain.unwrap_or_default();
+        Ok(Self { plan: plan(&selection, domain, &host)?, selection, domain })
+    }
+
+    pub fn counting<S>(&self) -> Counting<S> {
+        let multiplexed = self.plan.multiplexed;
+        Counting { class: Class::Papi, version: None, domain: self.domain, multiplexed }
+    }
+
+    /// One line on the events that cannot be counted, given a failure or none for each event.
+    pub fn explain(&self, failures: impl Iterator<Item = Option<Reason>>) -> Option<String> {
+        let named = matches!(self.selection, Selection::Named(_));
+        let mut missing: Vec<_> = (self.plan.events.iter().zip(failures))
+            .filter_map(|(event, failure)| Some((failure?, event.name.as_str())))
+            .collect();
+        // A default list is a wish, and no CPU grants all of it.
+        if !named && missing.len() < self.plan.events.len() {
+            missing.retain(|(reason, _)| *reason != Reason::NotOnThisCpu);
+        }
+        missing.sort_by_key(|(reason, _)| *reason);
+        let clauses = missing.chunk_by(|one, other| one.0 == other.0).map(explain_alike);
+        Some(clauses.collect::<Vec<_>>().join("; ")).filter(|line| !line.is_empty())
+    }
+}
+
+fn explain_alike(events: &[(Reason, &str)]) -> String {
+    const MOST_NAMED: usize = 3;
+    let reason = events[0].0;
+    let names: Vec<_> = events.iter().take(MOST_NAMED).map(|(_, name)| *name).collect();
+    let mut line = match (reason, events.len()) {
+        (Reason::NoPmu, _) => "hardware events are".to_owned(),
+        (_, 1) => format!("{} is", names[0]),
+        (_, ..=MOST_NAMED) => format!("{} are", names.join(", ")),
+        (_, all) => format!("{} and {} more are", names.join(", "), all - MOST_NAMED),
+    };
+    let _ = write!(line, " unavailable: {}", reason.cause());
+    if let Some(remedy) = reason.remedy() {
+        let _ = write!(line, " (remedy: {remedy})");
+    }
+    line
+}
+
+/// Makes the output directory, which ranks may all be doing at once, and checks that it is writable.
+pub fn prepare_output(settings: &Settings, base: &Path) -> Result<(), SetupError> {
+    use rustix::fs::{Access, AtFlags, CWD, accessat};
+    let (directory, prefix) = split_output(settings.output.as_deref(), base);
+    if prefix.is_some_and(|prefix| prefix.len() > LONGEST_PREFIX) {
+        return Err(SetupError::LongPrefix);
+    }
+    let wanted = Access::WRITE_OK | Access::EXEC_OK;
+    let made = if directory.is_dir() { Ok(()) } else { std::fs::create_dir_all(&directory) };
+    made.and_then(|()| Ok(accessat(CWD, &directory, wanted, AtFlags::empty())?))
+        .map_err(|cause| SetupError::Directory { directory, cause })
+}

@@ -1,0 +1,132 @@
+//! A thread's moves between work, MPI and OpenMP waits. These run on every intercepted call.
+
+use super::Slot;
+use super::timeline::Activity;
+use crate::counters;
+use crate::os::clock;
+use crate::session;
+
+/// Bits of `Slot::in_mpi`.
+pub(super) const INSIDE: u64 = 1;
+const EVER: u64 = 2;
+
+impl Slot {
+    pub fn activity(&self) -> Activity {
+        self.timeline.activity()
+    }
+
+    /// Returns the ticks of the stretch that it ends, and the tick at which it does.
+    #[inline(always)]
+    pub(super) fn switch(&self, to: Activity, region: usize) -> (u64, u64) {
+        if !self.shape.timed {
+            self.timeline.set(to, region);
+            return (0, 0);
+        }
+        let crosses =
+            self.shape.useful && (self.activity() == Activity::Work) != (to == Activity::Work);
+        if crosses && to != Activity::Work {
+            self.mark_work(false);
+        }
+        let now = clock::ticks();
+        let elapsed = self.timeline.switch(to, region, now);
+        if crosses && to == Activity::Work {
+            self.mark_work(true);
+        }
+        (elapsed, now)
+    }
+
+    /// Opens or closes a stretch of work in the useful counts.
+    #[inline(never)]
+    pub(super) fn mark_work(&self, begins: bool) {
+        counters::read_own(self.shape.plan, self.descriptors, |index, value| {
+            let Some([count]) = self.useful.get(index) else { return };
+            match (begins, count.get() % 2 == 1) {
+                (true, false) => count.add((value << 1).wrapping_neg() | 1),
+                (false, true) => count.add((value << 1).wrapping_sub(1)),
+                _ => {}
+            }
+        });
+    }
+
+    /// The part of a counter's `value` that was counted during work.
+    pub(crate) fn useful_part(&self, index: usize, value: u64) -> u64 {
+        let Some([count]) = self.useful.get(index) else { return 0 };
+        let count = count.get() as i64;
+        let open = if count & 1 == 1 { value as i64 } else { 0 };
+        ((count >> 1).wrapping_add(open).max(0) as u64).min(value)
+    }
+
+    #[inline(always)]
+    pub fn switch_to(&self, activity: Activity) {
+        if activity != self.activity() {
+            self.switch(activity, self.timeline.region());
+        }
+    }
+
+    /// Switches to `activity` until the result is dropped.
+    #[inline(always)]
+    pub fn during(&'static self, activity: Activity) -> Resume {
+        let previous = self.activity();
+        self.switch_to(activity);
+        Resume { slot: self, previous }
+    }
+
+    #[inline(always)]
+    pub fn is_in_mpi(&self) -> bool {
+        self.in_mpi.get() & INSIDE != 0
+    }
+
+    pub(crate) fn has_called_mpi(&self) -> bool {
+        self.in_mpi.get() & EVER != 0
+    }
+
+    pub(crate) fn note_mpi_calls(&self) {
+        self.in_mpi.set(self.in_mpi.get() | EVER);
+    }
+
+    /// Starts a call of the MPI function with that number, unless it is nested in another.
+    #[inline(always)]
+    pub fn enter_mpi(&'static self, function: usize) -> Option<InMpi> {
+        if self.is_in_mpi() {
+            return None;
+        }
+        self.in_mpi.set(INSIDE | EVER);
+        let previous = self.activity();
+        self.switch(Activity::Mpi, self.timeline.region());
+        Some(InMpi { slot: self, function, previous })
+    }
+}
+
+/// Like [`InMpi`], it is also dropped by an exception or a cancellation that passes through.
+pub struct Resume {
+    slot: &'static Slot,
+    previous: Activity,
+}
+
+impl Drop for Resume {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.slot.switch_to(self.previous);
+    }
+}
+
+pub struct InMpi {
+    slot: &'static Slot,
+    function: usize,
+    previous: Activity,
+}
+
+impl Drop for InMpi {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let slot = self.slot;
+        let (elapsed, _) = slot.switch(self.previous, slot.timeline.region());
+        if let Some([calls, ticks]) =
+            slot.mpi_calls.get(self.function).filter(|_| !session::is_paused())
+        {
+            calls.add(1);
+            ticks.add(elapsed);
+        }
+        slot.in_mpi.set(EVER);
+    }
+}

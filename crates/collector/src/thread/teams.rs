@@ -1,0 +1,210 @@
+//! A thread's part in OpenMP teams, whichever runtime makes them.
+//!
+//! The master calls `fork`, `join` and `end_team`. A worker calls `join`, and then waits at the
+//! closing barrier until the master has ended the team; from then on it is idle.
+
+use std::sync::atomic::{AtomicPtr, Ordering, fence};
+
+use perfsuite_format::Role;
+
+use super::Slot;
+use super::timeline::{Activity, CALLS, NO_REGION};
+use crate::os::Word;
+use crate::session;
+
+/// Regions nested deeper count as part of the enclosing one.
+const DEEPEST_NESTING: usize = 8;
+
+/// A master publishes a region's end in a row chosen by depth and team size. The next region to
+/// use that row has the same workers, so each of them has read it by the time it is overwritten.
+const SIZES_TOLD_APART: usize = 64;
+pub(super) const TEAM_END_ROWS: usize = DEEPEST_NESTING * SIZES_TOLD_APART;
+
+#[repr(transparent)]
+pub struct TeamEnd([Word; 2]);
+
+impl TeamEnd {
+    fn publish(&self, generation: u64, tick: u64) {
+        self.0[1].set(tick);
+        fence(Ordering::Release);
+        self.0[0].set(generation);
+    }
+
+    /// When that region ended, if it has; 0 if that is no longer known.
+    pub(super) fn tick_of(&self, generation: u64) -> Option<u64> {
+        let published = self.0[0].get();
+        fence(Ordering::Acquire);
+        (published >= generation).then(|| if published == generation { self.0[1].get() } else { 0 })
+    }
+}
+
+/// A region in progress, as its members see it. It fills one cache line.
+#[derive(Default)]
+#[repr(C, align(64))]
+pub struct Team {
+    /// For the runtime's adapter. The first is at the team's own address.
+    pub notes: [Word; 3],
+    master: AtomicPtr<Slot>,
+    generation: Word,
+    region: Word,
+    /// The master's, in the teams that enclose this one.
+    seat: Word,
+    depth: Word,
+}
+
+/// A place among all the threads of nested teams: a number below the product of their sizes.
+#[derive(Clone, Copy)]
+struct Seat {
+    number: u32,
+    of: u32,
+}
+
+impl Seat {
+    /// Zero stands for a thread in no team.
+    fn unpack(word: u64) -> Self {
+        Self { number: word as u32, of: ((word >> 32) as u32).max(1) }
+    }
+
+    fn pack(self) -> u64 {
+        u64::from(self.of) << 32 | u64::from(self.number)
+    }
+
+    fn within(self, index: u32, size: u32) -> Self {
+        let number = self.number.wrapping_add(index.wrapping_mul(self.of));
+        Self { number, of: self.of.wrapping_mul(size) }
+    }
+}
+
+/// What a master alone needs to know of a region.
+#[derive(Default)]
+struct Enclosing {
+    activity: Word,
+    region: Word,
+    size: Word,
+}
+
+#[derive(Default)]
+pub(crate) struct Teams {
+    led: [Team; DEEPEST_NESTING],
+    enclosing: [Enclosing; DEEPEST_NESTING],
+    depth: Word,
+    generation: Word,
+    seat: Word,
+    /// One more than its number as a worker, or 0.
+    team_slot: Word,
+    ends: &'static [[Word; 2]],
+}
+
+impl Teams {
+    pub(super) fn new(ends: &'static [[Word; 2]]) -> Self {
+        Self { ends, ..Self::default() }
+    }
+
+    pub(super) fn leave_all(&self) {
+        self.team_slot.set(0);
+    }
+
+    pub(super) fn vacate(&self) {
+        self.depth.set(0);
+        self.seat.set(0);
+    }
+
+    pub fn team_slot(&self) -> Option<u32> {
+        (self.team_slot.get() as u32).checked_sub(1)
+    }
+
+    fn end(&self, depth: u64, size: u64) -> Option<&'static TeamEnd> {
+        let row =
+            self.ends.get(depth as usize * SIZES_TOLD_APART + size as usize % SIZES_TOLD_APART)?;
+        // SAFETY: `TeamEnd` is a transparent wrapper of a row.
+        Some(unsafe { &*std::ptr::from_ref(row).cast::<TeamEnd>() })
+    }
+}
+
+impl Slot {
+    /// Starts the region that has the row `region`. Each call needs an [`Slot::end_team`].
+    #[inline]
+    pub fn fork(&'static self, region: usize) -> Option<&'static Team> {
+        let teams = &self.teams;
+        let depth = teams.depth.get();
+        teams.depth.add(1);
+        let (team, enclosing) =
+            (teams.led.get(depth as usize)?, teams.enclosing.get(depth as usize)?);
+        session::note_openmp();
+        let region = if session::is_paused() { NO_REGION } else { region };
+        enclosing.activity.set(self.activity() as u64);
+        enclosing.region.set(self.timeline.region() as u64);
+        teams.generation.add(1);
+        team.master.store(std::ptr::from_ref(self).cast_mut(), Ordering::Relaxed);
+        team.generation.set(teams.generation.get());
+        team.region.set(region as u64);
+        team.seat.set(teams.seat.get());
+        team.depth.set(depth);
+        self.switch(Activity::OmpWait, region);
+        Some(team)
+    }
+
+    /// Starts this thread's share of the work, as number `index` of `size`.
+    #[inline]
+    pub fn join(&self, team: &Team, index: u32, size: u32) {
+        // SAFETY: it is null or points to a slot, and slots live for ever.
+        let Some(master) = (unsafe { team.master.load(Ordering::Relaxed).as_ref() }) else {
+            return;
+        };
+        let seat = Seat::unpack(team.seat.get()).within(index, size);
+        self.teams.seat.set(seat.pack());
+        if std::ptr::eq(master, self) {
+            if let Some(enclosing) = self.teams.enclosing.get(team.depth.get() as usize) {
+                enclosing.size.set(size.into());
+            }
+        } else {
+            if self.role() == Role::Worker {
+                self.become_openmp_worker();
+            }
+            self.teams.team_slot.set(u64::from(seat.number) + 1);
+            self.timeline.settle();
+            if let Some(end) = master.teams.end(team.depth.get(), size.into()) {
+                self.timeline.await_end(end, team.generation.get());
+            }
+        }
+        let region = team.region.get() as usize;
+        if let Some(row) = self.timeline.regions.get(region) {
+            row[CALLS].add(1);
+        }
+        self.switch(Activity::Work, region);
+    }
+
+    /// Its life so far was the runtime's start-up, not work.
+    #[cold]
+    fn become_openmp_worker(&self) {
+        self.set_role(Role::OpenMp);
+        self.timeline.set(Activity::OmpIdle, NO_REGION);
+        self.useful.as_flattened().iter().for_each(Word::clear);
+    }
+
+    /// Ends a wait that may have been the closing barrier, of which a worker hears only when it is
+    /// woken for the next region.
+    pub fn end_wait(&self) {
+        if !self.timeline.settle() {
+            self.switch_to(Activity::Work);
+        }
+    }
+
+    #[inline]
+    pub fn end_team(&self) {
+        let teams = &self.teams;
+        let Some(depth) = teams.depth.get().checked_sub(1) else { return };
+        teams.depth.set(depth);
+        let (Some(team), Some(enclosing)) =
+            (teams.led.get(depth as usize), teams.enclosing.get(depth as usize))
+        else {
+            return;
+        };
+        teams.seat.set(team.seat.get());
+        let activity = Activity::from_number(enclosing.activity.get());
+        let (_, now) = self.switch(activity, enclosing.region.get() as usize);
+        if let Some(end) = teams.end(depth, enclosing.size.get()) {
+            end.publish(team.generation.get(), now);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Follows `PS_HWPC_ANNOTATION`, which a program may set while it runs.
+//!
+//! Reading the environment when a record is written would race with another thread's `setenv`,
+//! which can free it. So we hear of each change instead.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
+
+use perfsuite_collector::session;
+use perfsuite_format::settings::variable::ANNOTATION;
+
+use crate::linking::next;
+
+next! {
+    SETENV: fn setenv(*const c_char, *const c_char, c_int) -> c_int;
+    PUTENV: fn putenv(*mut c_char) -> c_int;
+    UNSETENV: fn unsetenv(*const c_char) -> c_int;
+    GETENV: fn getenv(*const c_char) -> *const c_char;
+}
+
+/// Sets a variable through the C library. bash has a `setenv` of its own, unusable before `main`.
+pub fn export(name: &str, value: &OsStr) {
+    if let (Ok(name), Ok(value)) = (CString::new(name), CString::new(value.as_encoded_bytes())) {
+        // SAFETY: both are strings. We export at start-up and in `MPI_Init`, which does so itself.
+        unsafe { SETENV.get()(name.as_ptr(), value.as_ptr(), 1) };
+    }
+}
+
+/// # Safety
+/// `name` must be the argument of a call that returned `status`.
+unsafe fn after_change(name: *const c_char, status: c_int) -> c_int {
+    // SAFETY: a call that succeeded was given a string, and `getenv` returns one or null.
+    unsafe {
+        if status == 0
+            && CStr::from_ptr(name).to_bytes().starts_with(ANNOTATION.as_bytes())
+            && let Some(session) = session::active()
+        {
+            let value = GETENV.get()(c"PS_HWPC_ANNOTATION".as_ptr());
+            session.set_annotation(if value.is_null() { b"" } else { CStr::from_ptr(value).to_bytes() });
+        }
+    }
+    status
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn setenv(name: *const c_char, value: *const c_char, replace: c_int) -> c_int {
+    // SAFETY: the caller's arguments are passed on unchanged.
+    unsafe { after_change(name, SETENV.get()(name, value, replace)) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn putenv(assignment: *mut c_char) -> c_int {
+    // SAFETY: the caller's argument is passed on unchanged.
+    unsafe { after_change(assignment, PUTENV.get()(assignment)) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn unsetenv(name: *const c_char) -> c_int {
+    // SAFETY: the caller's argument is passed on unchanged.
+    unsafe { after_change(name, UNSETENV.get()(name)) }
+}

@@ -1,0 +1,140 @@
+//! Writes an image's record before it is replaced, and takes it back if the `exec` fails.
+//!
+//! All of this may run in a signal handler or a `vfork` child. The C library's functions call one
+//! another directly, so each needs a hook.
+
+use std::ffi::{CStr, c_char, c_int};
+
+use perfsuite_collector::os::message::say;
+use perfsuite_collector::os::{KeepErrno, text};
+use perfsuite_collector::{image, session};
+use perfsuite_format::Ending;
+
+use crate::linking::{Call, dispatcher, entry_point, next};
+
+type Path = *const c_char;
+type Strings = *const *const c_char;
+
+next! {
+    EXECVE: fn execve(Path, Strings, Strings) -> c_int;
+    EXECV: fn execv(Path, Strings) -> c_int;
+    EXECVP: fn execvp(Path, Strings) -> c_int;
+    EXECVPE: fn execvpe(Path, Strings, Strings) -> c_int;
+    FEXECVE: fn fexecve(c_int, Strings, Strings) -> c_int;
+}
+
+pub fn resolve() {
+    let _ = (EXECVE.get(), EXECV.get(), EXECVP.get(), EXECVPE.get(), FEXECVE.get());
+}
+
+/// `path` is null where the file is not known beforehand.
+fn replace_image(path: Path, exec: impl FnOnce() -> c_int) -> c_int {
+    let errno = KeepErrno::new();
+    // Shells try each directory of PATH in turn, which should not cost a record each.
+    // SAFETY: the kernel checks the pointer.
+    let doomed = !path.is_null() && unsafe { libc::faccessat(libc::AT_FDCWD, path, libc::F_OK, 0) } != 0;
+    if !doomed && !path.is_null() {
+        // SAFETY: the kernel has just read it as a string.
+        note_obstacle(unsafe { CStr::from_ptr(path) });
+    }
+    let session = session::active().filter(|_| !doomed).inspect(|session| session.record(Ending::Exec, None));
+    drop(errno);
+    let status = exec();
+    if let Some(session) = session {
+        session.withdraw_record();
+    }
+    status
+}
+
+fn note_obstacle(path: &CStr) {
+    let Some(settings) = session::settings() else { return };
+    let followed = settings.forks || session::active().is_some();
+    if followed && !settings.quiet && !settings.is_filtered()
+        && let Some(obstacle) = image::obstacle(path)
+    {
+        let (path, what) = (text::lossy(path.to_bytes()), obstacle.describe());
+        say(format_args!("{path} {what} and is not measured; put psrun-preload directly before it"));
+    }
+}
+
+/// The path, unless the C library will search for it.
+///
+/// # Safety
+/// `file` must be a string.
+unsafe fn unless_searched(file: Path) -> Path {
+    // SAFETY: the caller vouches for the string.
+    if unsafe { libc::strchr(file, b'/'.into()) }.is_null() { std::ptr::null() } else { file }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn execve(path: Path, arguments: Strings, environment: Strings) -> c_int {
+    // SAFETY: the caller's arguments are passed on unchanged.
+    replace_image(path, || unsafe { EXECVE.get()(path, arguments, environment) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn execv(path: Path, arguments: Strings) -> c_int {
+    // SAFETY: the caller's arguments are passed on unchanged.
+    replace_image(path, || unsafe { EXECV.get()(path, arguments) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn execvp(file: Path, arguments: Strings) -> c_int {
+    // SAFETY: the real function needs a string too, and gets the caller's arguments unchanged.
+    unsafe { replace_image(unless_searched(file), || EXECVP.get()(file, arguments)) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn execvpe(file: Path, arguments: Strings, environment: Strings) -> c_int {
+    // SAFETY: the real function needs a string too, and gets the caller's arguments unchanged.
+    unsafe { replace_image(unless_searched(file), || EXECVPE.get()(file, arguments, environment)) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fexecve(fd: c_int, arguments: Strings, environment: Strings) -> c_int {
+    // SAFETY: the caller's arguments are passed on unchanged.
+    replace_image(std::ptr::null(), || unsafe { FEXECVE.get()(fd, arguments, environment) })
+}
+
+/// The C library has had this only since 2.34, and there it is no more than the system call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn execveat(
+    directory: c_int,
+    path: Path,
+    arguments: Strings,
+    environment: Strings,
+    flags: c_int,
+) -> c_int {
+    // SAFETY: the caller's arguments are passed on unchanged.
+    replace_image(std::ptr::null(), || unsafe {
+        libc::syscall(libc::SYS_execveat, directory, path, arguments, environment, flags) as c_int
+    })
+}
+
+const EXECL: usize = 0;
+const EXECLP: usize = 1;
+const EXECLE: usize = 2;
+
+dispatcher!(exec_with_list => exec_list);
+entry_point!("execl", EXECL, exec_with_list);
+entry_point!("execlp", EXECLP, exec_with_list);
+entry_point!("execle", EXECLE, exec_with_list);
+
+unsafe extern "C-unwind" fn exec_list(call: Call, function: usize) -> usize {
+    // SAFETY: by their contract these functions get a path, then strings up to a null pointer,
+    // and then for `execle` an environment.
+    let status = unsafe {
+        call.with_all_arguments(|words| {
+            let (path, arguments) = (words.cast::<Path>().read(), words.add(1).cast::<Path>());
+            match function {
+                EXECL => execv(path, arguments),
+                EXECLP => execvp(path, arguments),
+                _ => {
+                    let count = (0..).take_while(|&index| !arguments.add(index).read().is_null()).count();
+                    execve(path, arguments, arguments.add(count + 1).cast::<Strings>().read())
+                }
+            }
+        })
+    };
+    status as usize
+}

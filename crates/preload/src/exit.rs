@@ -1,0 +1,86 @@
+//! Every way for a process to exit. All of this may run in a signal handler or a `vfork` child.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+
+use perfsuite_collector::session;
+use perfsuite_format::Ending;
+
+use crate::linking::next;
+use crate::{signals, start};
+
+next! {
+    EXIT: fn exit(c_int) -> !;
+    IMMEDIATE_EXIT: fn _exit(c_int) -> !;
+    DAEMON: fn daemon(c_int, c_int) -> c_int;
+}
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    fn __cxa_at_quick_exit(handler: extern "C" fn(), library: *mut c_void) -> c_int;
+}
+
+pub fn resolve() {
+    IMMEDIATE_EXIT.get();
+}
+
+/// Being registered before `main`, our handlers run after the program's, and after all destructors.
+pub fn watch() {
+    extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+        finish(Some(status));
+    }
+    extern "C" fn at_quick_exit() {
+        finish(None);
+    }
+    // SAFETY: the handlers stay loaded for good, and use no argument that is a pointer.
+    unsafe {
+        on_exit(at_exit, null_mut());
+        __cxa_at_quick_exit(at_quick_exit, null_mut());
+    }
+}
+
+fn finish(status: Option<c_int>) {
+    if let Some(session) = session::active() {
+        signals::yield_to_fatal_signal();
+        session.finish(Ending::Exit, status.map(|status| status & 0xff));
+        signals::yield_to_fatal_signal();
+    }
+}
+
+pub fn at_once(status: c_int) -> ! {
+    // SAFETY: the function takes any status.
+    unsafe { IMMEDIATE_EXIT.get()(status) }
+}
+
+/// A constructor that runs before ours may already exit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn exit(status: c_int) -> ! {
+    start::ensure_started();
+    // SAFETY: the caller's argument is passed on unchanged.
+    unsafe { EXIT.get()(status) }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn _exit(status: c_int) -> ! {
+    finish(Some(status));
+    at_once(status)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn _Exit(status: c_int) -> ! {
+    finish(Some(status));
+    at_once(status)
+}
+
+/// The parent leaves through the C library's own `_exit`, which no hook sees.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn daemon(keep_directory: c_int, keep_streams: c_int) -> c_int {
+    let parent = perfsuite_collector::os::pid();
+    let session = session::active().inspect(|session| session.record(Ending::Exit, Some(0)));
+    // SAFETY: the caller's arguments are passed on unchanged.
+    let status = unsafe { DAEMON.get()(keep_directory, keep_streams) };
+    if let Some(session) = session.filter(|_| perfsuite_collector::os::pid() == parent) {
+        session.withdraw_record();
+    }
+    status
+}

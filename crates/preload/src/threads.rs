@@ -1,0 +1,145 @@
+//! Thread creation, by POSIX or C11, and every way for a thread to end.
+
+use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+
+use libc::{pthread_attr_t, pthread_key_t, pthread_t};
+use perfsuite_collector::os::clock;
+use perfsuite_collector::session::{self, Session};
+use perfsuite_collector::thread::{self, Slot};
+
+use crate::linking::next;
+use crate::{signals, start};
+
+next! {
+    PTHREAD_CREATE: fn pthread_create(*mut pthread_t, *const pthread_attr_t, usize, usize) -> c_int;
+    THRD_CREATE: fn thrd_create(*mut pthread_t, usize, usize) -> c_int;
+}
+
+/// Its destructor runs on return, `pthread_exit` and cancellation alike.
+static END_OF_THREAD: OnceLock<pthread_key_t> = OnceLock::new();
+
+/// `PTHREAD_DESTRUCTOR_ITERATIONS`. We wait for the last round, to count the program's destructors.
+const DESTRUCTOR_ROUNDS: usize = 4;
+
+pub fn watch_main_thread(session: &Session) {
+    let mut key = 0;
+    // SAFETY: `key` is valid for writing, and the destructor accepts any value.
+    if unsafe { libc::pthread_key_create(&mut key, Some(thread_ends)) } == 0 {
+        let _ = END_OF_THREAD.set(key);
+    }
+    if let Some(main) = thread::current() {
+        watch(session, main);
+    }
+}
+
+fn watch(session: &Session, slot: &Slot) {
+    call_again_at_end(1);
+    signals::stack::provide(session, slot);
+}
+
+fn call_again_at_end(round: usize) {
+    if let Some(&key) = END_OF_THREAD.get() {
+        // SAFETY: the key is valid, and the value is never used as a pointer.
+        unsafe { libc::pthread_setspecific(key, std::ptr::without_provenance(round)) };
+    }
+}
+
+extern "C" fn thread_ends(round: *mut c_void) {
+    if round.addr() < DESTRUCTOR_ROUNDS {
+        call_again_at_end(round.addr() + 1);
+    } else if let Some(session) = session::active() {
+        session.thread_ends(|slot| signals::stack::take_back(session, slot));
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pthread_create(
+    thread: *mut pthread_t,
+    attributes: *const pthread_attr_t,
+    routine: usize,
+    argument: usize,
+) -> c_int {
+    let real = PTHREAD_CREATE.get();
+    // SAFETY: the caller's arguments are passed on, with a routine that leads to its own.
+    unsafe { create(thread, [routine, argument], |[routine, argument]| real(thread, attributes, routine, argument)) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn thrd_create(thread: *mut pthread_t, routine: usize, argument: usize) -> c_int {
+    let real = THRD_CREATE.get();
+    // SAFETY: as above; in glibc a `thrd_t` is a `pthread_t`, and success is 0.
+    unsafe { create(thread, [routine, argument], |[routine, argument]| real(thread, routine, argument)) }
+}
+
+/// # Safety
+/// When `real` returns 0, it must have stored the new thread in `thread`.
+unsafe fn create(thread: *mut pthread_t, start: [usize; 2], real: impl FnOnce([usize; 2]) -> c_int) -> c_int {
+    let Some(session) = start::session() else { return real(start) };
+    let Some(slot) = END_OF_THREAD.get().and_then(|_| session.reserve_thread()) else {
+        let status = real(start);
+        if status == 0 {
+            session.thread_unmeasured();
+        }
+        return status;
+    };
+    slot.start.hold(start[0], start[1]);
+    let status = real([enter_thread as *const () as usize, std::ptr::from_ref(slot).expose_provenance()]);
+    if status == 0 {
+        let mut clock = 0;
+        // SAFETY: the thread is alive, even if it is detached, since it waits to be released.
+        unsafe { libc::pthread_getcpuclockid(*thread, &mut clock) };
+        session.thread_created(slot, clock::tid_of_clock(clock));
+    } else {
+        session.thread_not_created(slot);
+    }
+    status
+}
+
+/// Returned in two registers.
+#[repr(C)]
+struct Routine {
+    argument: usize,
+    address: usize,
+}
+
+extern "C" fn thread_starts(slot: &'static Slot) -> Routine {
+    let [address, argument] = Session::thread_starts(slot);
+    if let Some(session) = session::active() {
+        watch(session, slot);
+    }
+    Routine { argument, address }
+}
+
+/// Jumps to the program's routine, so that no frame of ours takes its stack or is unwound through.
+#[unsafe(naked)]
+unsafe extern "C" fn enter_thread(slot: &'static Slot) {
+    #[cfg(target_arch = "x86_64")]
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "push rax",
+        ".cfi_adjust_cfa_offset 8",
+        "call {starts}",
+        "pop rcx",
+        ".cfi_adjust_cfa_offset -8",
+        "mov rdi, rax",
+        "jmp rdx",
+        ".cfi_endproc",
+        starts = sym thread_starts,
+    );
+    #[cfg(target_arch = "aarch64")]
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, #-16]!",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset x30, -8",
+        "bl {starts}",
+        "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa_offset 0",
+        ".cfi_restore x30",
+        "mov x16, x1",
+        "br x16",
+        ".cfi_endproc",
+        starts = sym thread_starts,
+    );
+}
