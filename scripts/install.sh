@@ -15,7 +15,10 @@ mkdir -p "$1"
 prefix=$(realpath "$1")
 cd "$(dirname "$0")/.."
 
-cargo build --locked --profile "$profile" --package perfsuite-rs
+messages=$(cargo build --locked --profile "$profile" --package perfsuite-rs \
+  --message-format json-render-diagnostics)
+# The launcher's build script has built the libraries that it carries.
+carried=$(sed -n 's/.*"out_dir":"\([^"]*perfsuite-launcher[^"]*\)".*/\1/p' <<<"$messages")
 built=${CARGO_TARGET_DIR:-target}/${CARGO_BUILD_TARGET:+$CARGO_BUILD_TARGET/}$directory
 
 # `install` unlinks the old file first, so programs that are running keep theirs.
@@ -25,6 +28,7 @@ for source in crates/cli/src/bin/*.rs; do
   put 755 bin "$built/$(basename "$source" .rs)"
 done
 put 644 bin scripts/psenv.sh
+put 755 lib "$carried"/libpsrun*.so
 find xml -name '*.xml' | while read -r file; do
   put 644 "share/perfsuite/$(dirname "$file")" "$file"
 done

@@ -1,3 +1,4 @@
 //! The commands: arguments and I/O only. Each binary calls one module here.
 
 pub mod psprocess;
+pub mod psrun;

@@ -10,7 +10,8 @@ use rustix::process::{getgid, getuid};
 use crate::os::file::{self, File};
 use crate::os::text::Buffer;
 
-const OUR_MACHINE: u16 = if cfg!(target_arch = "x86_64") { libc::EM_X86_64 } else { libc::EM_AARCH64 };
+const OUR_MACHINE: u16 =
+    if cfg!(target_arch = "x86_64") { libc::EM_X86_64 } else { libc::EM_AARCH64 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Obstacle {
@@ -40,12 +41,16 @@ pub fn obstacle(path: &CStr) -> Option<Obstacle> {
 
 fn inspect(path: &CStr, may_be_script: bool) -> Option<Obstacle> {
     // Opening anything else, such as a FIFO, could block.
-    let status = fs::stat(path).ok().filter(|status| FileType::from_raw_mode(status.st_mode).is_file())?;
+    let status =
+        fs::stat(path).ok().filter(|status| FileType::from_raw_mode(status.st_mode).is_file())?;
     let mut start = [0; 256];
-    let image = File::open(path, OFlags::RDONLY).ok().filter(|image| file::read(image, &mut start).is_ok());
+    let image =
+        File::open(path, OFlags::RDONLY).ok().filter(|image| file::read(image, &mut start).is_ok());
     if let Some(line) = start.strip_prefix(b"#!") {
         let mut interpreter = Buffer::<256>::default();
-        interpreter.push(line.split(|byte| b" \t\n\0".contains(byte)).find(|word| !word.is_empty())?).ok()?;
+        interpreter
+            .push(line.split(|byte| b" \t\n\0".contains(byte)).find(|word| !word.is_empty())?)
+            .ok()?;
         return inspect(interpreter.as_c_str(), false).filter(|_| may_be_script);
     }
     if gains_privileges(path, &status) {
@@ -82,7 +87,8 @@ impl Elf {
     fn segment(&self, kind: u32) -> Option<Option<u64>> {
         let table = self.number::<8>(0, offset_of!(Elf64_Ehdr, e_phoff))?;
         let count = self.number::<2>(0, offset_of!(Elf64_Ehdr, e_phnum))?;
-        let mut headers = (0..count).map(|index| table.wrapping_add(index * size_of::<Elf64_Phdr>() as u64));
+        let mut headers =
+            (0..count).map(|index| table.wrapping_add(index * size_of::<Elf64_Phdr>() as u64));
         Some(headers.find(|&header| self.number::<4>(header, 0) == Some(kind.into())))
     }
 
@@ -100,13 +106,15 @@ impl Elf {
     }
 
     fn is_go(&self) -> Option<bool> {
-        let table = self.number::<8>(0, offset_of!(Elf64_Ehdr, e_shoff)).filter(|&table| table != 0)?;
+        let table =
+            self.number::<8>(0, offset_of!(Elf64_Ehdr, e_shoff)).filter(|&table| table != 0)?;
         let index = self.number::<2>(0, offset_of!(Elf64_Ehdr, e_shstrndx))?;
         let header = table.wrapping_add(index * size_of::<Elf64_Shdr>() as u64);
         let size = self.number::<8>(header, offset_of!(Elf64_Shdr, sh_size))?;
         let mut names = [0; 1024];
         let names = names.get_mut(..size.min(1024) as usize)?;
-        file::read_at(&self.0, names, self.number::<8>(header, offset_of!(Elf64_Shdr, sh_offset))?).ok()?;
+        file::read_at(&self.0, names, self.number::<8>(header, offset_of!(Elf64_Shdr, sh_offset))?)
+            .ok()?;
         let mut names = names.split(|&byte| byte == 0);
         Some(names.any(|name| name == b".go.buildinfo" || name == b".note.go.buildid"))
     }
@@ -114,7 +122,9 @@ impl Elf {
     /// A little-endian field of `BYTES` bytes.
     fn number<const BYTES: usize>(&self, structure: u64, field: usize) -> Option<u64> {
         let mut bytes = [0; 8];
-        let length = file::read_at(&self.0, &mut bytes[..BYTES], structure.checked_add(field as u64)?).ok()?;
+        let length =
+            file::read_at(&self.0, &mut bytes[..BYTES], structure.checked_add(field as u64)?)
+                .ok()?;
         (length == BYTES).then_some(u64::from_le_bytes(bytes))
     }
 }

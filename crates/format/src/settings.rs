@@ -27,11 +27,13 @@ pub mod variable {
     pub const OUTPUT: &str = "PS_HWPC_FILE";
     pub const QUIET: &str = "PS_QUIET";
     pub const RANKS_ONLY: &str = "PS_RANKS_ONLY";
+    pub const RESOURCE: &str = "PS_RESOURCE";
     pub const ROOT: &str = "PS_ROOT";
     pub const RUN_ID: &str = "PS_RUN_ID";
     pub const SIGNALS: &str = "PS_SIGNALS";
     pub const STOCK_CONFIG: &str = "PS_STOCK_CONFIG";
     pub const STRICT: &str = "PS_STRICT";
+    pub const SUPERVISE: &str = "PS_SUPERVISE";
     pub const THREADS: &str = "PS_THREADS";
     pub const TIME_SPLIT: &str = "PS_TIME_SPLIT";
     pub const USEFUL: &str = "PS_USEFUL";
@@ -79,6 +81,9 @@ pub struct Settings {
     /// Events are also counted outside MPI and OpenMP waits.
     pub useful: bool,
     pub signals: SignalSet,
+    /// These two are for a launcher alone.
+    pub supervise: bool,
+    pub resource_interval: Option<Duration>,
     pub min_time: Duration,
     pub ranks_only: bool,
     pub strict: bool,
@@ -124,6 +129,8 @@ impl Settings {
             useful,
             signals: variables.parsed(SIGNALS)?.unwrap_or(default_signals),
             min_time: variables.parsed(MIN_TIME)?.map_or(Duration::ZERO, |Seconds(time)| time),
+            supervise: variables.switch(SUPERVISE, false)?,
+            resource_interval: variables.parsed(RESOURCE)?.map(|Seconds(time)| time),
             ranks_only: variables.switch(RANKS_ONLY, false)?,
             strict: variables.switch(STRICT, false)?,
             quiet: variables.switch(QUIET, false)?,

@@ -35,14 +35,22 @@ unsafe fn after_change(name: *const c_char, status: c_int) -> c_int {
             && let Some(session) = session::active()
         {
             let value = GETENV.get()(c"PS_HWPC_ANNOTATION".as_ptr());
-            session.set_annotation(if value.is_null() { b"" } else { CStr::from_ptr(value).to_bytes() });
+            session.set_annotation(if value.is_null() {
+                b""
+            } else {
+                CStr::from_ptr(value).to_bytes()
+            });
         }
     }
     status
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn setenv(name: *const c_char, value: *const c_char, replace: c_int) -> c_int {
+pub unsafe extern "C" fn setenv(
+    name: *const c_char,
+    value: *const c_char,
+    replace: c_int,
+) -> c_int {
     // SAFETY: the caller's arguments are passed on unchanged.
     unsafe { after_change(name, SETENV.get()(name, value, replace)) }
 }

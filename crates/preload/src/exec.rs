@@ -32,12 +32,14 @@ fn replace_image(path: Path, exec: impl FnOnce() -> c_int) -> c_int {
     let errno = KeepErrno::new();
     // Shells try each directory of PATH in turn, which should not cost a record each.
     // SAFETY: the kernel checks the pointer.
-    let doomed = !path.is_null() && unsafe { libc::faccessat(libc::AT_FDCWD, path, libc::F_OK, 0) } != 0;
+    let doomed =
+        !path.is_null() && unsafe { libc::faccessat(libc::AT_FDCWD, path, libc::F_OK, 0) } != 0;
     if !doomed && !path.is_null() {
         // SAFETY: the kernel has just read it as a string.
         note_obstacle(unsafe { CStr::from_ptr(path) });
     }
-    let session = session::active().filter(|_| !doomed).inspect(|session| session.record(Ending::Exec, None));
+    let session =
+        session::active().filter(|_| !doomed).inspect(|session| session.record(Ending::Exec, None));
     drop(errno);
     let status = exec();
     if let Some(session) = session {
@@ -49,11 +51,15 @@ fn replace_image(path: Path, exec: impl FnOnce() -> c_int) -> c_int {
 fn note_obstacle(path: &CStr) {
     let Some(settings) = session::settings() else { return };
     let followed = settings.forks || session::active().is_some();
-    if followed && !settings.quiet && !settings.is_filtered()
+    if followed
+        && !settings.quiet
+        && !settings.is_filtered()
         && let Some(obstacle) = image::obstacle(path)
     {
         let (path, what) = (text::lossy(path.to_bytes()), obstacle.describe());
-        say(format_args!("{path} {what} and is not measured; put psrun-preload directly before it"));
+        say(format_args!(
+            "{path} {what} and is not measured; put psrun-preload directly before it"
+        ));
     }
 }
 
@@ -130,7 +136,8 @@ unsafe extern "C-unwind" fn exec_list(call: Call, function: usize) -> usize {
                 EXECL => execv(path, arguments),
                 EXECLP => execvp(path, arguments),
                 _ => {
-                    let count = (0..).take_while(|&index| !arguments.add(index).read().is_null()).count();
+                    let count =
+                        (0..).take_while(|&index| !arguments.add(index).read().is_null()).count();
                     execve(path, arguments, arguments.add(count + 1).cast::<Strings>().read())
                 }
             }

@@ -62,19 +62,33 @@ pub unsafe extern "C" fn pthread_create(
 ) -> c_int {
     let real = PTHREAD_CREATE.get();
     // SAFETY: the caller's arguments are passed on, with a routine that leads to its own.
-    unsafe { create(thread, [routine, argument], |[routine, argument]| real(thread, attributes, routine, argument)) }
+    unsafe {
+        create(thread, [routine, argument], |[routine, argument]| {
+            real(thread, attributes, routine, argument)
+        })
+    }
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn thrd_create(thread: *mut pthread_t, routine: usize, argument: usize) -> c_int {
+pub unsafe extern "C" fn thrd_create(
+    thread: *mut pthread_t,
+    routine: usize,
+    argument: usize,
+) -> c_int {
     let real = THRD_CREATE.get();
     // SAFETY: as above; in glibc a `thrd_t` is a `pthread_t`, and success is 0.
-    unsafe { create(thread, [routine, argument], |[routine, argument]| real(thread, routine, argument)) }
+    unsafe {
+        create(thread, [routine, argument], |[routine, argument]| real(thread, routine, argument))
+    }
 }
 
 /// # Safety
 /// When `real` returns 0, it must have stored the new thread in `thread`.
-unsafe fn create(thread: *mut pthread_t, start: [usize; 2], real: impl FnOnce([usize; 2]) -> c_int) -> c_int {
+unsafe fn create(
+    thread: *mut pthread_t,
+    start: [usize; 2],
+    real: impl FnOnce([usize; 2]) -> c_int,
+) -> c_int {
     let Some(session) = start::session() else { return real(start) };
     let Some(slot) = END_OF_THREAD.get().and_then(|_| session.reserve_thread()) else {
         let status = real(start);
@@ -84,7 +98,8 @@ unsafe fn create(thread: *mut pthread_t, start: [usize; 2], real: impl FnOnce([u
         return status;
     };
     slot.start.hold(start[0], start[1]);
-    let status = real([enter_thread as *const () as usize, std::ptr::from_ref(slot).expose_provenance()]);
+    let status =
+        real([enter_thread as *const () as usize, std::ptr::from_ref(slot).expose_provenance()]);
     if status == 0 {
         let mut clock = 0;
         // SAFETY: the thread is alive, even if it is detached, since it waits to be released.

@@ -4,7 +4,10 @@
 //! caller: Python loads MPI with `RTLD_LOCAL`, and each of its packages may bring its own libgomp.
 
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicUsize, Ordering::{Acquire, Relaxed, Release}};
+use std::sync::atomic::{
+    AtomicUsize,
+    Ordering::{Acquire, Relaxed, Release},
+};
 
 use perfsuite_collector::os::text::Buffer;
 
@@ -66,7 +69,9 @@ impl<const N: usize> Known<N> {
         const fn zeroes<const N: usize>() -> [AtomicUsize; N] {
             [const { AtomicUsize::new(0) }; N]
         }
-        let callers = [const { Caller { start: AtomicUsize::new(0), end: AtomicUsize::new(0), functions: zeroes() } }; _];
+        let callers = [const {
+            Caller { start: AtomicUsize::new(0), end: AtomicUsize::new(0), functions: zeroes() }
+        }; _];
         Self { for_all: zeroes(), callers_used: AtomicUsize::new(0), callers }
     }
 }
@@ -85,7 +90,8 @@ impl<const N: usize> Bindings<N> {
     /// `caller` is any address in the calling object.
     #[inline(always)]
     pub fn get(&self, number: usize, caller: impl FnOnce() -> usize) -> Option<Function> {
-        Function::stored_in(self.known.for_all.get(number)?).or_else(|| self.get_for_caller(number, caller()))
+        Function::stored_in(self.known.for_all.get(number)?)
+            .or_else(|| self.get_for_caller(number, caller()))
     }
 
     fn callers(&self) -> impl Iterator<Item = &'static Caller<N>> {
@@ -94,13 +100,20 @@ impl<const N: usize> Bindings<N> {
 
     #[inline(never)]
     fn get_for_caller(&self, number: usize, address: usize) -> Option<Function> {
-        let known = self.callers().find(|caller| address < caller.end.load(Acquire) && address >= caller.start.load(Relaxed));
+        let known = self.callers().find(|caller| {
+            address < caller.end.load(Acquire) && address >= caller.start.load(Relaxed)
+        });
         let bound = known.and_then(|caller| Function::stored_in(caller.functions.get(number)?));
         bound.or_else(|| shielded(|| self.bind_first_call(number, address, known))?)
     }
 
     #[cold]
-    fn bind_first_call(&self, number: usize, address: usize, known: Option<&Caller<N>>) -> Option<Function> {
+    fn bind_first_call(
+        &self,
+        number: usize,
+        address: usize,
+        known: Option<&Caller<N>>,
+    ) -> Option<Function> {
         start::ensure_started();
         let object = objects::containing(address);
         let caller = known.or_else(|| self.add_caller(object.as_ref()?));
@@ -112,22 +125,32 @@ impl<const N: usize> Bindings<N> {
 
     fn add_caller(&self, object: &Object) -> Option<&'static Caller<N>> {
         let mut callers = self.known.callers.iter().enumerate();
-        let (index, caller) = callers.find(|(_, caller)| caller.end.compare_exchange(0, 1, Acquire, Relaxed).is_ok())?;
+        let (index, caller) = callers
+            .find(|(_, caller)| caller.end.compare_exchange(0, 1, Acquire, Relaxed).is_ok())?;
         caller.start.store(object.span.start, Relaxed);
         caller.end.store(object.span.end, Release);
         self.known.callers_used.fetch_max(index + 1, Relaxed);
         Some(caller)
     }
 
-    fn bind(&self, number: usize, from: Option<&Object>, caller: Option<&Caller<N>>, anywhere: bool) -> Option<Function> {
+    fn bind(
+        &self,
+        number: usize,
+        from: Option<&Object>,
+        caller: Option<&Caller<N>>,
+        anywhere: bool,
+    ) -> Option<Function> {
         let name = (self.name)(number);
         let name = name.as_c_str();
         let with_home = |address| Some((address, objects::containing(address)?));
         let global = symbol(libc::RTLD_NEXT, name).and_then(with_home);
-        let for_all = global.as_ref().is_some_and(|(_, home)| home.order < STARTUP_OBJECTS.load(Relaxed));
+        let for_all =
+            global.as_ref().is_some_and(|(_, home)| home.order < STARTUP_OBJECTS.load(Relaxed));
         // The loader prefers the global scope, as it stood when the caller was loaded.
-        let global_first = global.as_ref().zip(from).is_none_or(|((_, home), from)| home.order < from.order);
-        let own = (global.is_none() || !(for_all || global_first)).then(|| from?.symbol(name).filter(|&found| !is_ours(found)));
+        let global_first =
+            global.as_ref().zip(from).is_none_or(|((_, home), from)| home.order < from.order);
+        let own = (global.is_none() || !(for_all || global_first))
+            .then(|| from?.symbol(name).filter(|&found| !is_ours(found)));
         let (address, home) = match own.flatten().and_then(with_home) {
             Some(own) => own,
             None => global
@@ -136,7 +159,11 @@ impl<const N: usize> Bindings<N> {
         };
         let marked = self.marker.is_some_and(|marker| home.defines(marker));
         let function = Function(address | if marked { Function::MARKED } else { 0 });
-        let table = if for_all { Some(&self.known.for_all) } else { caller.map(|caller| &caller.functions) };
+        let table = if for_all {
+            Some(&self.known.for_all)
+        } else {
+            caller.map(|caller| &caller.functions)
+        };
         table.inspect(|table| table[number].store(function.0, Relaxed));
         Some(function)
     }

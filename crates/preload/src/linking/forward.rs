@@ -75,7 +75,9 @@ impl Arguments {
         type Any = unsafe extern "C-unwind" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = self.0;
         // SAFETY: in both ABIs each such argument takes one word, and the caller pops those left over.
-        unsafe { std::mem::transmute::<usize, Any>(function)(a, b, c, d, e, f, g, h, i, j, k, l, m, n) }
+        unsafe {
+            std::mem::transmute::<usize, Any>(function)(a, b, c, d, e, f, g, h, i, j, k, l, m, n)
+        }
     }
 }
 
@@ -140,9 +142,9 @@ macro_rules! entry_point {
             #[unsafe(export_name = $symbol)]
             unsafe extern "C" fn entry() {
                 #[cfg(target_arch = "x86_64")]
-                std::arch::naked_asm!("mov r11d, {}", "jmp {}", const $number, sym $dispatcher);
+        std::arch::naked_asm!("mov r11d, {}", "jmp {}", const $number, sym $dispatcher);
                 #[cfg(target_arch = "aarch64")]
-                std::arch::naked_asm!("mov x9, #{}", "b {}", const $number, sym $dispatcher);
+        std::arch::naked_asm!("mov x9, #{}", "b {}", const $number, sym $dispatcher);
             }
         };
     };

@@ -30,18 +30,29 @@ pub fn find(mut wanted: impl FnMut(&Object) -> bool) -> Option<Object> {
         found: Option<Object>,
     }
 
-    unsafe extern "C" fn visit(info: *mut dl_phdr_info, _size: usize, search: *mut c_void) -> c_int {
+    unsafe extern "C" fn visit(
+        info: *mut dl_phdr_info,
+        _size: usize,
+        search: *mut c_void,
+    ) -> c_int {
         // SAFETY: the loader passes a valid description of a loaded object, and our own `Search`.
         let (search, bias, path, segments) = unsafe {
             let info = &*info;
             let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            (&mut *search.cast::<Search>(), info.dlpi_addr as usize, CStr::from_ptr(info.dlpi_name), segments)
+            (
+                &mut *search.cast::<Search>(),
+                info.dlpi_addr as usize,
+                CStr::from_ptr(info.dlpi_name),
+                segments,
+            )
         };
         let loaded = || segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
         let start = loaded().map(|segment| segment.p_vaddr).min().unwrap_or(0) as usize;
-        let end = loaded().map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0) as usize;
+        let end =
+            loaded().map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0) as usize;
         let span = bias.wrapping_add(start)..bias.wrapping_add(end);
-        search.found = Some(Object { order: search.seen, bias, span, path, segments }).filter(&mut search.wanted);
+        search.found = Some(Object { order: search.seen, bias, span, path, segments })
+            .filter(&mut search.wanted);
         search.seen += 1;
         search.found.is_some().into()
     }
@@ -71,7 +82,8 @@ impl Object {
             return None;
         }
         // SAFETY: the path is a string, and with `RTLD_NOLOAD` no code is loaded or run.
-        let library = unsafe { libc::dlopen(self.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        let library =
+            unsafe { libc::dlopen(self.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
         if library.is_null() {
             clear_error();
         }
@@ -98,10 +110,12 @@ impl Object {
 
     pub fn build_id(&self) -> Option<&'static [u8]> {
         self.segments.iter().filter(|segment| segment.p_type == libc::PT_NOTE).find_map(|segment| {
-            let start = std::ptr::with_exposed_provenance(self.bias.wrapping_add(segment.p_vaddr as usize));
+            let start =
+                std::ptr::with_exposed_provenance(self.bias.wrapping_add(segment.p_vaddr as usize));
             let mapped = self.span.contains(&(start as usize));
             // SAFETY: the notes lie in a loaded segment, which the loader itself reads them from.
-            let notes = mapped.then(|| unsafe { std::slice::from_raw_parts(start, segment.p_memsz as usize) })?;
+            let notes = mapped
+                .then(|| unsafe { std::slice::from_raw_parts(start, segment.p_memsz as usize) })?;
             build_id_in(notes, segment.p_align.max(4) as usize)
         })
     }
@@ -110,7 +124,9 @@ impl Object {
 fn build_id_in(mut notes: &[u8], alignment: usize) -> Option<&[u8]> {
     const NT_GNU_BUILD_ID: usize = 3;
     loop {
-        let word = |index: usize| Some(u32::from_ne_bytes(*notes.get(index * 4..)?.first_chunk()?) as usize);
+        let word = |index: usize| {
+            Some(u32::from_ne_bytes(*notes.get(index * 4..)?.first_chunk()?) as usize)
+        };
         let (name_end, length, kind) = (12 + word(0)?, word(1)?, word(2)?);
         let start = name_end.next_multiple_of(alignment);
         if kind == NT_GNU_BUILD_ID && notes.get(12..name_end)? == b"GNU\0" {

@@ -27,7 +27,10 @@ pub fn placement(init: usize) -> Option<Placement> {
         unsafe { call(&library, function, world, (&raw mut answer).expose_provenance())? };
         u32::try_from(answer).ok()
     };
-    Some(Placement { rank: Some(ask(c"PMPI_Comm_rank")?), world_size: Some(ask(c"PMPI_Comm_size")?) })
+    Some(Placement {
+        rank: Some(ask(c"PMPI_Comm_rank")?),
+        world_size: Some(ask(c"PMPI_Comm_size")?),
+    })
 }
 
 fn world_handle(library: &Object) -> Option<usize> {
@@ -37,7 +40,12 @@ fn world_handle(library: &Object) -> Option<usize> {
     // SAFETY: one takes places for two ints, the other for a string of the longest length and an int.
     unsafe {
         call(library, c"PMPI_Abi_get_version", place(&mut major), place(&mut minor));
-        call(library, c"PMPI_Get_library_version", version.as_mut_ptr().expose_provenance(), place(&mut length))?;
+        call(
+            library,
+            c"PMPI_Get_library_version",
+            version.as_mut_ptr().expose_provenance(),
+            place(&mut length),
+        )?;
     }
     if major >= 1 {
         return Some(STANDARD_ABI_WORLD);
@@ -46,7 +54,10 @@ fn world_handle(library: &Object) -> Option<usize> {
     let name = c"ompi_mpi_comm_world";
     match symbol(libc::RTLD_DEFAULT, name).or_else(|| library.symbol(name)) {
         Some(world) => version.starts_with(b"Open MPI").then_some(world),
-        None => MPICH_FAMILY.iter().any(|name| version.starts_with(name.as_bytes())).then_some(MPICH_WORLD),
+        None => MPICH_FAMILY
+            .iter()
+            .any(|name| version.starts_with(name.as_bytes()))
+            .then_some(MPICH_WORLD),
     }
 }
 

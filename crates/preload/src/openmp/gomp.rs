@@ -10,7 +10,9 @@ use perfsuite_collector::thread::{self, Activity, Slot};
 
 use super::{OMPT_RUNTIME_SYMBOL, followed_thread, ompt, regions, tasks};
 use crate::linking::objects::is_ours;
-use crate::linking::{Arguments, Bindings, Call, Function, Known, dispatcher, entry_point, undefined};
+use crate::linking::{
+    Arguments, Bindings, Call, Function, Known, dispatcher, entry_point, undefined,
+};
 
 macro_rules! functions {
     (asked: $($asked:ident)*; $($dispatcher:ident: $($name:ident)*;)*) => {
@@ -87,7 +89,9 @@ fn real(number: usize, caller: impl FnOnce() -> usize) -> Function {
 
 /// An outlined function that ends in a jump to the runtime seems to be called from here.
 fn caller_of(call: Call) -> usize {
-    Some(call.return_address()).filter(|&address| !is_ours(address)).unwrap_or_else(|| OUTLINED.get())
+    Some(call.return_address())
+        .filter(|&address| !is_ours(address))
+        .unwrap_or_else(|| OUTLINED.get())
 }
 
 /// # Safety
@@ -109,7 +113,10 @@ dispatcher!(any_runtime_wait_call => wait::<true>);
 
 /// Makes the caller the master of a team, whose members will enter through [`run_member`].
 #[inline(always)]
-fn fork(runtime: Function, arguments: &mut Arguments) -> Option<(&'static Slot, Option<&'static Team>)> {
+fn fork(
+    runtime: Function,
+    arguments: &mut Arguments,
+) -> Option<(&'static Slot, Option<&'static Team>)> {
     let [function, data, ..] = &mut arguments.0;
     if runtime.is_marked() {
         ompt::name_next_region(*function);
@@ -119,7 +126,8 @@ fn fork(runtime: Function, arguments: &mut Arguments) -> Option<(&'static Slot, 
     let team = master.fork(regions::row(*function)).inspect(|&team| {
         team.notes[FUNCTION].set(*function as u64);
         team.notes[DATA].set(*data as u64);
-        (*function, *data) = (run_member as *const () as usize, std::ptr::from_ref(team).expose_provenance());
+        (*function, *data) =
+            (run_member as *const () as usize, std::ptr::from_ref(team).expose_provenance());
     });
     Some((master, team))
 }
@@ -147,9 +155,12 @@ unsafe extern "C-unwind" fn run_region(call: Call, number: usize) -> usize {
     let [function, data, ..] = arguments.0;
     let runtime = real(number, || function);
     let forked = fork(runtime, &mut arguments);
-    if let Some((_, Some(team))) = forked.filter(|_| number == Number::GOMP_parallel_reductions as usize) {
+    if let Some((_, Some(team))) =
+        forked.filter(|_| number == Number::GOMP_parallel_reductions as usize)
+    {
         // SAFETY: this entry point's data begins with a pointer.
-        team.notes[FIRST_WORD_OF_DATA].set(unsafe { std::ptr::with_exposed_provenance::<u64>(data).read() });
+        team.notes[FIRST_WORD_OF_DATA]
+            .set(unsafe { std::ptr::with_exposed_provenance::<u64>(data).read() });
     }
     // SAFETY: these are the caller's arguments, or lead to them.
     let result = unsafe { arguments.pass_to(runtime.address()) };

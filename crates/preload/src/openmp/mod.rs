@@ -21,7 +21,8 @@ static FOLLOWED: AtomicBool = AtomicBool::new(false);
 
 pub fn prepare(settings: &Settings) {
     FOLLOWED.store(settings.openmp, Relaxed);
-    let tools_disabled = environment::text("OMP_TOOL").is_some_and(|tool| tool.eq_ignore_ascii_case("disabled"));
+    let tools_disabled =
+        environment::text("OMP_TOOL").is_some_and(|tool| tool.eq_ignore_ascii_case("disabled"));
     if tools_disabled && symbol(libc::RTLD_DEFAULT, OMPT_RUNTIME_SYMBOL).is_some() {
         session::note_unseen_openmp();
     }

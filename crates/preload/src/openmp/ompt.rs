@@ -48,9 +48,10 @@ pub fn name_next_region(function: usize) {
 pub unsafe extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) -> *mut Tool {
     let wanted = start::session().is_some_and(|session| session.settings.openmp);
     // SAFETY: any function of this name has this signature, and gets the runtime's arguments.
-    let other = symbol(libc::RTLD_NEXT, c"ompt_start_tool").map_or(std::ptr::null_mut(), |next| unsafe {
-        std::mem::transmute::<usize, StartTool>(next)(version, runtime)
-    });
+    let other = symbol(libc::RTLD_NEXT, c"ompt_start_tool")
+        .map_or(std::ptr::null_mut(), |next| unsafe {
+            std::mem::transmute::<usize, StartTool>(next)(version, runtime)
+        });
     if !wanted || !other.is_null() || environment::text("OMP_TOOL_LIBRARIES").is_some() {
         session::note_unseen_openmp();
         return other;
@@ -72,7 +73,9 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: Data) -> 
     // SAFETY: each callback has the signature of its number, less the arguments that it ignores.
     let all_set = unsafe {
         let set = lookup(c"ompt_set_callback".as_ptr());
-        set.is_some_and(|set| callbacks.iter().all(|&(number, callback)| set(number, callback) == SET_ALWAYS))
+        set.is_some_and(|set| {
+            callbacks.iter().all(|&(number, callback)| set(number, callback) == SET_ALWAYS)
+        })
     };
     if !all_set {
         session::note_unseen_openmp();
@@ -80,11 +83,19 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: Data) -> 
     all_set.into()
 }
 
-extern "C" fn parallel_begin(_task: Data, _frame: usize, region: Data, _size: c_uint, flags: c_int, return_address: usize) {
+extern "C" fn parallel_begin(
+    _task: Data,
+    _frame: usize,
+    region: Data,
+    _size: c_uint,
+    flags: c_int,
+    return_address: usize,
+) {
     let named = NEXT_REGION.take();
     let Some(master) = followed_thread().filter(|_| flags & PARALLEL_LEAGUE == 0) else { return };
     // One byte back is inside the call, on the line of the directive.
-    let address = if is_ours(return_address) || return_address == 0 { named } else { return_address - 1 };
+    let address =
+        if is_ours(return_address) || return_address == 0 { named } else { return_address - 1 };
     if let (Some(team), Some(region)) = (master.fork(regions::row(address)), region) {
         region.set(std::ptr::from_ref(team).expose_provenance() as u64);
     }
@@ -94,7 +105,14 @@ extern "C" fn parallel_end(_region: Data, _task: Data, flags: c_int) {
     followed_thread().filter(|_| flags & PARALLEL_LEAGUE == 0).inspect(|master| master.end_team());
 }
 
-extern "C" fn implicit_task(endpoint: c_int, region: Data, _task: Data, size: c_uint, index: c_uint, flags: c_int) {
+extern "C" fn implicit_task(
+    endpoint: c_int,
+    region: Data,
+    _task: Data,
+    size: c_uint,
+    index: c_uint,
+    flags: c_int,
+) {
     if let (Some(slot), Some(region)) = (followed_thread(), region)
         && endpoint == SCOPE_BEGIN
         && flags & TASK_INITIAL == 0
@@ -128,9 +146,13 @@ extern "C" fn task_schedule(prior: Data, status: c_int, next: Data) {
 }
 
 extern "C" fn mutex_acquire(kind: c_int) {
-    in_followed_team().filter(|_| MUTEX_KINDS.contains(&kind)).inspect(|slot| slot.switch_to(Activity::OmpWait));
+    in_followed_team()
+        .filter(|_| MUTEX_KINDS.contains(&kind))
+        .inspect(|slot| slot.switch_to(Activity::OmpWait));
 }
 
 extern "C" fn mutex_acquired(kind: c_int) {
-    in_followed_team().filter(|_| MUTEX_KINDS.contains(&kind)).inspect(|slot| slot.switch_to(Activity::Work));
+    in_followed_team()
+        .filter(|_| MUTEX_KINDS.contains(&kind))
+        .inspect(|slot| slot.switch_to(Activity::Work));
 }

@@ -47,7 +47,11 @@ fn add(cell: &AtomicUsize, address: usize) -> usize {
             std::path::absolute(&*object.path.to_string_lossy()).ok()?
         };
         let build_id = object.build_id().map(|id| hexadecimal(id).to_string());
-        Some(sites::row_for(&path.to_string_lossy(), build_id.as_deref(), address.wrapping_sub(object.bias) as u64))
+        Some(sites::row_for(
+            &path.to_string_lossy(),
+            build_id.as_deref(),
+            address.wrapping_sub(object.bias) as u64,
+        ))
     });
     let row = row.flatten().unwrap_or(OTHER_REGIONS);
     USED.store(true, Relaxed);

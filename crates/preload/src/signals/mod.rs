@@ -33,8 +33,14 @@ const SA_RESTORER: c_int = 0x0400_0000;
 /// of the catchers is installed, so no table can disagree with the kernel.
 const COVERING_FLAGS: [c_int; 3] = [SA_SIGINFO, SA_ONSTACK, SA_RESTORER];
 static CATCHERS: [Handler; 8] = [
-    catcher::<0>, catcher::<1>, catcher::<2>, catcher::<3>,
-    catcher::<4>, catcher::<5>, catcher::<6>, catcher::<7>,
+    catcher::<0>,
+    catcher::<1>,
+    catcher::<2>,
+    catcher::<3>,
+    catcher::<4>,
+    catcher::<5>,
+    catcher::<6>,
+    catcher::<7>,
 ];
 
 static CAUGHT: OnceLock<SignalSet> = OnceLock::new();
@@ -45,7 +51,11 @@ pub fn catch(signals: SignalSet) {
     CAUGHT.get_or_init(|| signals).iter().for_each(cover);
 }
 
-extern "C-unwind" fn catcher<const FLAGS: usize>(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+extern "C-unwind" fn catcher<const FLAGS: usize>(
+    signal: c_int,
+    info: *mut siginfo_t,
+    context: *mut c_void,
+) {
     // Identical functions would be merged into one address.
     std::hint::black_box(FLAGS);
     // SAFETY: the kernel calls this with `SA_SIGINFO`.
@@ -54,8 +64,14 @@ extern "C-unwind" fn catcher<const FLAGS: usize>(signal: c_int, info: *mut sigin
 
 /// For handlers after which the default action returns unseen: a one-shot handler is reset by the
 /// kernel, and one for SIGABRT by `abort`.
-unsafe extern "C-unwind" fn around_handler(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    let Some(handler) = WRAPPED.get(signal as usize).map(|handler| handler.load(Relaxed)) else { return };
+unsafe extern "C-unwind" fn around_handler(
+    signal: c_int,
+    info: *mut siginfo_t,
+    context: *mut c_void,
+) {
+    let Some(handler) = WRAPPED.get(signal as usize).map(|handler| handler.load(Relaxed)) else {
+        return;
+    };
     cover(signal);
     // SAFETY: the program gave this address as a handler; one that takes fewer arguments ignores the rest.
     unsafe { std::mem::transmute::<usize, Handler>(handler)(signal, info, context) };
@@ -106,7 +122,9 @@ fn uncover_handler(signal: c_int, handler: sighandler_t) -> sighandler_t {
     match (is_ours(handler), catcher_number(handler)) {
         (false, _) => handler,
         (true, Some(_)) => SIG_DFL,
-        (true, None) => WRAPPED.get(signal as usize).map_or(SIG_DFL, |handler| handler.load(Relaxed)),
+        (true, None) => {
+            WRAPPED.get(signal as usize).map_or(SIG_DFL, |handler| handler.load(Relaxed))
+        }
     }
 }
 
@@ -120,7 +138,11 @@ fn uncover(signal: c_int, action: &mut Action) {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sigaction(signal: c_int, action: *const Action, old: *mut Action) -> c_int {
+pub unsafe extern "C" fn sigaction(
+    signal: c_int,
+    action: *const Action,
+    old: *mut Action,
+) -> c_int {
     // SAFETY: the caller's arguments are passed on unchanged.
     let status = unsafe { SIGACTION.get()(signal, action, old) };
     if status == 0 {

@@ -21,19 +21,25 @@ const NO_STACK: stack_t = stack_t { ss_sp: null_mut(), ss_flags: libc::SS_DISABL
 fn exchange(new: Option<&stack_t>) -> stack_t {
     let mut old = NO_STACK;
     // SAFETY: both pointers are valid or null, and a stack that we install outlives its thread.
-    unsafe { libc::syscall(libc::SYS_sigaltstack, new.map_or(null(), std::ptr::from_ref), &mut old) };
+    unsafe {
+        libc::syscall(libc::SYS_sigaltstack, new.map_or(null(), std::ptr::from_ref), &mut old)
+    };
     old
 }
 
 pub fn provide(session: &Session, slot: &Slot) {
-    if session.settings.signals != SignalSet::NONE && exchange(None).ss_flags & libc::SS_DISABLE != 0 {
+    if session.settings.signals != SignalSet::NONE
+        && exchange(None).ss_flags & libc::SS_DISABLE != 0
+    {
         let ss_sp = std::ptr::with_exposed_provenance_mut(slot.signal_stack());
         exchange(Some(&stack_t { ss_sp, ss_flags: 0, ss_size: SIGNAL_STACK_BYTES }));
     }
 }
 
 pub fn take_back(session: &Session, slot: &Slot) {
-    if session.settings.signals != SignalSet::NONE && exchange(None).ss_sp.addr() == slot.signal_stack() {
+    if session.settings.signals != SignalSet::NONE
+        && exchange(None).ss_sp.addr() == slot.signal_stack()
+    {
         exchange(Some(&NO_STACK));
     }
 }
@@ -42,8 +48,9 @@ pub fn take_back(session: &Session, slot: &Slot) {
 pub unsafe extern "C" fn sigaltstack(new: *const stack_t, old: *mut stack_t) -> c_int {
     // SAFETY: the caller's arguments are passed on unchanged.
     let status = unsafe { SIGALTSTACK.get()(new, old) };
-    // SAFETY: after a success, `old` is null or has been filled in.
-    if let Some(old) = (status == 0).then(|| unsafe { old.as_mut() }).flatten()
+    if status == 0
+        // SAFETY: after a success, `old` is null or has been filled in.
+        && let Some(old) = unsafe { old.as_mut() }
         && thread::current().is_some_and(|slot| slot.signal_stack() == old.ss_sp.addr())
     {
         *old = NO_STACK;

@@ -1,0 +1,9 @@
+// Rust's own start-up would ignore SIGPIPE and reopen closed streams, and the program would inherit both.
+#![cfg_attr(not(test), no_main)]
+
+#[cfg(not(test))]
+#[unsafe(no_mangle)]
+extern "C" fn main() -> std::ffi::c_int {
+    // SAFETY: no thread has been started.
+    unsafe { perfsuite_rs::psrun::main(perfsuite_format::settings::Mode::Psrun) }
+}

@@ -1,0 +1,30 @@
+//! `psrun` and `psrun-preload`: one launcher with two sets of defaults.
+
+mod arguments;
+
+use clap::FromArgMatches;
+use perfsuite_collector::os::message::say;
+use perfsuite_format::settings::Mode;
+use perfsuite_launcher::{REFUSED, launch};
+
+pub use arguments::{Arguments, command};
+
+/// Returns only if the program was not started, with the exit status.
+///
+/// # Safety
+/// The process must have one thread.
+pub unsafe fn main(mode: Mode) -> i32 {
+    let parsed =
+        command(mode).try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
+    let arguments = match parsed {
+        Ok(arguments) => arguments,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { REFUSED } else { 0 };
+        }
+    };
+    // SAFETY: the caller vouches that there is one thread.
+    let Err(error) = unsafe { launch(arguments.into_request(mode)) };
+    say(format_args!("{error}"));
+    error.status()
+}

@@ -1,0 +1,134 @@
+//! Finds `libpsrun.so`, or unpacks the copy that the launcher carries.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use perfsuite_format::settings::variable;
+use rustix::fs::StatVfsMountFlags;
+use rustix::process::geteuid;
+
+use crate::LaunchError;
+
+pub const PRELOAD: &str = "LD_PRELOAD";
+
+/// The loader splits its list at these, and knows no quoting.
+const SEPARATORS: &[u8] = b" :";
+
+struct Library {
+    stem: &'static str,
+    bytes: &'static [u8],
+}
+
+static WITH_MPI: Library =
+    Library { stem: "libpsrun", bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libpsrun.so")) };
+static WITHOUT_MPI: Library = Library {
+    stem: "libpsrun-nompi",
+    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libpsrun-nompi.so")),
+};
+
+pub fn locate(mpi: bool) -> Result<PathBuf, LaunchError> {
+    let library = if mpi { &WITH_MPI } else { &WITHOUT_MPI };
+    let beside = env::current_exe().ok().and_then(|path| Some(path.parent()?.parent()?.to_owned()));
+    let roots = [beside, env::var_os(variable::ROOT).map(PathBuf::from)];
+    let mut installed =
+        roots.into_iter().flatten().map(|root| root.join(format!("lib/{}.so", library.stem)));
+    installed
+        .find(|path| library.is_at(path) && is_safe_to_load(path))
+        .map_or_else(|| library.unpack_somewhere(), Ok)
+}
+
+/// A launcher copied to `/tmp/job/` must not load what anyone has left in `/tmp/lib/`.
+fn is_safe_to_load(path: &Path) -> bool {
+    let launcher_owner = env::current_exe().and_then(fs::metadata).map(|launcher| launcher.uid());
+    let named_by_user = env::var_os(variable::ROOT).is_some_and(|root| path.starts_with(root));
+    named_by_user
+        || path.metadata().is_ok_and(|file| {
+            file.uid() == 0 || launcher_owner.is_ok_and(|owner| owner == file.uid())
+        })
+}
+
+/// The inherited list with `ours`, and no other copy of it, at its head.
+pub fn preload_list(ours: Option<&Path>) -> OsString {
+    let inherited = env::var_os(PRELOAD).unwrap_or_default();
+    let others =
+        inherited.as_bytes().split(|byte| SEPARATORS.contains(byte)).map(OsStr::from_bytes);
+    let is_foreign = |entry: &&OsStr| {
+        Path::new(entry)
+            .file_name()
+            .is_some_and(|name| !name.as_bytes().starts_with(WITH_MPI.stem.as_bytes()))
+    };
+    let list: Vec<_> =
+        ours.map(Path::as_os_str).into_iter().chain(others.filter(is_foreign)).collect();
+    list.join(OsStr::new(":"))
+}
+
+fn can_be_listed(path: &Path) -> bool {
+    path.is_absolute() && !path.as_os_str().as_bytes().iter().any(|byte| SEPARATORS.contains(byte))
+}
+
+impl Library {
+    /// The size tells another version's library from ours without reading it.
+    fn is_at(&self, path: &Path) -> bool {
+        can_be_listed(path)
+            && path.metadata().is_ok_and(|file| file.len() == self.bytes.len() as u64)
+    }
+
+    /// Storage on the node comes first, so that ten thousand ranks do not all write to one home.
+    fn unpack_somewhere(&self) -> Result<PathBuf, LaunchError> {
+        let parents =
+            [Some(env::temp_dir()), Some("/tmp".into()), Some("/dev/shm".into()), env::home_dir()];
+        let mut refusals = Vec::new();
+        for parent in parents.into_iter().flatten() {
+            match self.unpack_under(&parent) {
+                Ok(path) => return Ok(path),
+                Err(cause) => refusals.push(format!("{}: {cause}", parent.display())),
+            }
+        }
+        refusals.dedup();
+        Err(LaunchError::NoLibrary(refusals.join("; ")))
+    }
+
+    fn unpack_under(&self, parent: &Path) -> io::Result<PathBuf> {
+        let directory = private_directory(parent)?;
+        let path = directory.join(format!("{}-{}.so", self.stem, env!("LIBRARY_HASH")));
+        if !self.is_at(&path) {
+            let mut file = tempfile::NamedTempFile::new_in(&directory)?;
+            file.write_all(self.bytes)?;
+            file.as_file().set_permissions(Permissions::from_mode(0o444))?;
+            file.persist(&path)?;
+        }
+        Ok(path)
+    }
+}
+
+fn private_directory(parent: &Path) -> io::Result<PathBuf> {
+    const WRITABLE_BY_OTHERS: u32 = 0o022;
+    const STICKY: u32 = 0o1000;
+    let refuse = |why: &str| Err(io::Error::other(why));
+    let user = geteuid().as_raw();
+    let directory = parent.join(format!(".perfsuite-rs-{user}"));
+    if !can_be_listed(&directory) {
+        return refuse("LD_PRELOAD cannot hold a relative path, a space or a colon");
+    }
+    if rustix::fs::statvfs(parent)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
+        return refuse("mounted noexec");
+    }
+    let outer = parent.metadata()?;
+    if (outer.mode() & WRITABLE_BY_OTHERS != 0 && outer.mode() & STICKY == 0)
+        || ![0, user].contains(&outer.uid())
+    {
+        return refuse("others can replace its entries");
+    }
+    // Readable by all, for programs that change their user.
+    DirBuilder::new().recursive(true).mode(0o755).create(&directory)?;
+    let found = directory.symlink_metadata()?;
+    if !found.is_dir() || found.uid() != user || found.mode() & WRITABLE_BY_OTHERS != 0 {
+        return refuse("our directory there is not private");
+    }
+    Ok(directory)
+}

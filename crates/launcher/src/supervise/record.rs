@@ -1,0 +1,119 @@
+//! The supervisor's one report.
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::time::Duration;
+
+use perfsuite_collector::environment::{self, Placement};
+use perfsuite_collector::identity::{Identity, Subject};
+use perfsuite_collector::os::message::{describe, say};
+use perfsuite_collector::output::{Destination, Name};
+use perfsuite_collector::{os, session, usage};
+use perfsuite_format::settings::variable;
+use perfsuite_format::write::{Mode, Writer};
+use perfsuite_format::{
+    Ending, Io, Process, Reading, ResourceSample, Role, Source, Thread, TimeSplit,
+};
+
+use super::Job;
+use super::child::End;
+
+pub struct Totals<'a> {
+    pub started: Duration,
+    pub wall: Duration,
+    pub end: &'a End,
+    pub readings: Vec<Reading>,
+    pub resources: Vec<ResourceSample>,
+}
+
+impl Job<'_> {
+    pub(super) fn write(&self, totals: &Totals) {
+        let placement = Placement::from_environment();
+        if self.settings.ranks_only && placement.rank.is_none() {
+            return;
+        }
+        let Totals { wall, end, .. } = *totals;
+        let arguments: Vec<_> = self.program.arguments.iter().map(OsString::as_os_str).collect();
+        let image = self.program.path.as_path();
+        let identity = Identity::of(image, &arguments, self.settings.md5.then_some(image));
+        let annotation = environment::text(variable::ANNOTATION);
+        let annotation = annotation.as_ref().map(|text| text as &dyn Display);
+        let [user, system] = [end.usage.ru_utime, end.usage.ru_stime]
+            .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000));
+        let subject = Subject { pid: end.pid, thread: Some(0), annotation, wall, user, system };
+        let process = process(totals, &identity, placement, user + system);
+        let thread = Thread::<&str> {
+            role: Role::Main,
+            status: process.ending.status(),
+            stands_for: 1,
+            started: Duration::ZERO,
+            team_slot: None,
+            affinity: None,
+            usage: Some(usage::from_rusage(&end.usage)),
+            life: TimeSplit { wall, cpu: user + system, ..TimeSplit::default() },
+            window: None,
+        };
+        let syntax = self.settings.syntax;
+        let destination =
+            Destination::new(self.settings.output.as_deref(), self.base, &identity, syntax);
+        let published =
+            destination.publish(Name { thread: None, pid: end.pid }, None, &mut |sink| {
+                let mut writer = Writer::single(sink, syntax);
+                identity.with_header(&subject, |header| writer.begin_report(header, Mode::Count));
+                writer.machine(&identity.machine);
+                let events = self.setup.plan.events.iter().zip(&totals.readings);
+                writer.counts(
+                    &self.setup.counting(),
+                    events.map(|(planned, &reading)| session::event(planned, reading)),
+                );
+                writer.process(&process, std::iter::empty(), &totals.resources);
+                writer.thread(&thread);
+                writer.end_report();
+                writer.finish().map(drop)
+            });
+        if let Err(error) = published {
+            say(format_args!(
+                "cannot write the record of process {} in {}: {}",
+                end.pid,
+                destination.directory.display(),
+                describe(error)
+            ));
+        }
+    }
+}
+
+fn process<'a>(
+    totals: &Totals,
+    identity: &'a Identity,
+    placement: Placement,
+    cpu: Duration,
+) -> Process<&'a str> {
+    let end = totals.end;
+    Process {
+        source: Source::Supervisor,
+        run: identity.run.as_ref().map(|run| run.id.as_str()),
+        run_named: identity.run.as_ref().is_some_and(|run| run.named_by_user),
+        launch: &identity.launch,
+        parent_pid: os::pid() as u32,
+        arguments: &identity.arguments,
+        started: totals.started,
+        wall: totals.wall,
+        ending: if end.signal().is_some() { Ending::Signal } else { Ending::Exit },
+        ending_code: end.signal().or(Some(end.exit_status())),
+        uses_mpi: false,
+        rank: placement.rank,
+        world_size: placement.world_size,
+        window: None,
+        mpi_timed: false,
+        openmp_timed: false,
+        uses_openmp: false,
+        unmeasured_threads: 0,
+        cpu: Some(cpu),
+        peak_memory_bytes: Some(end.usage.ru_maxrss as u64 * 1024),
+        io: end.io_bytes.map(|[read_bytes, written_bytes]| Io {
+            read_bytes,
+            written_bytes,
+            includes_children: true,
+        }),
+    }
+}
