@@ -5,6 +5,7 @@ mod formats;
 #[path = "../../../crates/report/examples/synthetic_job/made.rs"]
 mod made;
 mod page;
+mod real;
 mod runs;
 mod statistics;
 mod summary;

@@ -128,6 +128,11 @@ fn each_loss_gets_its_own_advice() {
     let asleep =
         last_thread(rank(0, 1, 0.0), |thread| thread.window.as_mut().unwrap().cpu = time(3.0));
     assert_eq!(kinds([asleep]), json!(["off-cpu"]));
+    let displaced = last_thread(rank(0, 1, 0.0), |thread| {
+        (thread.life.cpu, thread.usage.as_mut().unwrap().involuntary_switches) = (time(4.0), 900);
+        thread.window = Some(thread.life);
+    });
+    assert_eq!(kinds([displaced]), json!(["contention"]));
     let brief = Reading::Scaled { value: 5, coverage: 0.3, too_short: true };
     assert_eq!(kinds([rank(0, 1, 0.0).event("PAPI_TOT_INS", brief)]), json!(["low-coverage"]));
     let large = rank(0, 1, 0.0).info(|info| info.peak_memory_bytes = Some(62 << 30));
@@ -198,6 +203,21 @@ fn a_large_job_fits_a_screen_and_names_its_outliers() {
     assert_eq!(column(&outliers["hosts"], "host"), json!(["n3"]));
     let text = scratch.ok("psprocess job").stdout;
     assert!(text.lines().count() < 45 && text.lines().all(|line| line.len() <= 100), "{text}");
+}
+
+#[test]
+fn a_scripts_bytes_are_not_counted_again_in_its_shell() {
+    let process = |pid, written_bytes, includes_children| {
+        let io = Some(perfsuite_format::Io { read_bytes: 0, written_bytes, includes_children });
+        Made::process("sh", pid, 1.0)
+            .info(|info| (info.io, info.launch) = (io, "script".into()))
+            .thread(Role::Main, [0.0; 3])
+    };
+    let text = job([process(1, 310, true), process(2, 100, false), process(3, 200, false)])
+        .ok("psprocess job")
+        .stdout;
+    assert_says(&text, "written 310 B");
+    assert_says(&text, "peak memory - 200 MiB");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::io::BufRead;
 
-use super::{Cursor, Reader, Result};
+use super::{Cursor, MAX_EVENTS, Reader, Result};
 use crate::{Counting, Event, Reading, Reason};
 
 impl Reader {
@@ -24,6 +24,7 @@ impl Reader {
                 "psx:useful" => event_of_part(xml, events)?.useful = Some(part(xml)?),
                 _ => xml.skip()?,
             }
+            check_number_of_events(xml, events.len())?;
         }
         Ok(counting)
     }
@@ -43,6 +44,13 @@ impl Reader {
             useful: None,
         })
     }
+}
+
+pub(super) fn check_number_of_events(xml: &Cursor<impl BufRead>, events: usize) -> Result<()> {
+    if events > MAX_EVENTS {
+        return Err(xml.invalid(format!("more events than the limit of {MAX_EVENTS}")));
+    }
+    Ok(())
 }
 
 fn event_of_part<'a>(xml: &Cursor<impl BufRead>, events: &'a mut [Event]) -> Result<&'a mut Event> {

@@ -116,6 +116,7 @@ impl Reader {
                 "psx:count" => counts.push((self.required(xml, "event")?, counts::part(xml)?)),
                 _ => xml.skip()?,
             }
+            counts::check_number_of_events(xml, counts.len())?;
         }
         Ok(RegionRecord { info, counts })
     }

@@ -30,6 +30,8 @@ pub const MAX_TOKEN_BYTES: u64 = 16 << 20;
 pub const MAX_DEPTH: usize = 128;
 /// Of one element; also the number of namespaces in scope.
 pub const MAX_ATTRIBUTES: usize = 128;
+/// Of one report or named region.
+pub const MAX_EVENTS: usize = 1024;
 
 /// The reports of one document.
 pub fn reports(bytes: impl BufRead) -> Result<Vec<Report>> {

@@ -2,7 +2,7 @@
 
 use std::io::{BufReader, Read, repeat};
 
-use perfsuite_format::read::{self, MAX_ATTRIBUTES, MAX_DEPTH, Problem};
+use perfsuite_format::read::{self, MAX_ATTRIBUTES, MAX_DEPTH, MAX_EVENTS, Problem};
 use perfsuite_format::{Reading, Reason, Report};
 
 const CLEAN: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -101,6 +101,7 @@ fn no_damaged_byte_makes_it_panic() {
 #[test]
 fn errors_give_the_line_and_the_cause() {
     let attributes: String = (0..=MAX_ATTRIBUTES).map(|index| format!(" a{index}=\"\"")).collect();
+    let events = "<hwpcevent type=\"native\" name=\"e\">1</hwpcevent>".repeat(MAX_EVENTS);
     for (document, message) in [
         (String::new(), "the file is empty"),
         ("hwpcreport version=0.2".into(), "not an XML file"),
@@ -114,6 +115,7 @@ fn errors_give_the_line_and_the_cause() {
         (changed("&amp;", "&bomb;"), "unknown entity &bomb;"),
         (changed("xmlns:psx", "xmlns:p"), "the prefix psx is not declared"),
         (changed("wallclock", "clock"), "<hwpcreport> has no <wallclock>"),
+        (changed("</hwpcevent>", &format!("</hwpcevent>{events}")), "more events than the limit"),
         (CLEAN.repeat(2), "something follows the root element"),
         (changed("n1", &"<a>".repeat(MAX_DEPTH)), "nested deeper than the limit"),
         (changed("<hostname>", &format!("<hostname{attributes}>")), "more attributes"),

@@ -5,6 +5,9 @@ use foldhash::HashMap;
 use super::{Spread, Sum};
 use crate::job::Thread;
 
+/// A path names no more regions than this, so that deep recursion cannot make paths quadratic.
+const LONGEST_PATH: usize = 128;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct NamedRegion<'a> {
     pub name: &'a str,
@@ -21,7 +24,8 @@ impl NamedRegion<'_> {
     /// The names from the outermost region to this one, joined by `/`.
     pub fn path(&self, all: &[Self]) -> String {
         let chain = std::iter::successors(Some(self), |region| Some(&all[region.parent?]));
-        let mut names: Vec<_> = chain.map(|region| region.name).collect();
+        let mut names: Vec<_> = chain.map(|region| region.name).take(LONGEST_PATH).collect();
+        names.extend((self.depth >= LONGEST_PATH).then_some("..."));
         names.reverse();
         names.join("/")
     }

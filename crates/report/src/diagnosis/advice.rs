@@ -13,10 +13,9 @@ use crate::words::{self, percent, seconds};
 const LOW_COVERAGE: f64 = 0.1;
 const NEARLY_ALL_MEMORY: f64 = 0.9;
 
-/// If threads are `crowded` onto too few CPUs, that alone explains waiting and time off the CPU.
 pub fn for_loss(analysis: &Analysis, loss: &Loss, crowded: bool) -> Option<Advice> {
     let (kind, (evidence, remedy)) = match loss.cause {
-        Cause::OffCpu | Cause::Synchronisation if crowded => return None,
+        cause if crowded && cause.follows_from_crowding() => return None,
         Cause::RankImbalance => ("rank-imbalance", rank_imbalance(analysis)?),
         Cause::Communication => ("communication", communication(analysis)),
         Cause::Serial => ("serial", serial(analysis)?),

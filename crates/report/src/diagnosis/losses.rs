@@ -19,6 +19,13 @@ pub enum Cause {
     OffCpu,
 }
 
+impl Cause {
+    /// Threads that have too few CPUs are explanation enough for it.
+    pub fn follows_from_crowding(self) -> bool {
+        matches!(self, Self::OffCpu | Self::Synchronisation)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Loss {
     pub cause: Cause,

@@ -37,7 +37,10 @@ impl Diagnosis {
         let mut advice = placement::advice(analysis);
         let crowded = !advice.is_empty();
         let verdict = verdict::sentence(analysis, losses.first(), advice.first());
-        advice.extend(losses.iter().filter_map(|loss| advice::for_loss(analysis, loss, crowded)));
+        // A thread that waits for a CPU makes up losses of every kind, so only the largest is worth a mention.
+        let is_confined = advice.iter().any(|advice| advice.kind != "oversubscription");
+        let worth_mention = losses.iter().take(if is_confined { 1 } else { usize::MAX });
+        advice.extend(worth_mention.filter_map(|loss| advice::for_loss(analysis, loss, crowded)));
         advice.extend(advice::memory(analysis.job));
         advice.extend(advice::coverage(&analysis.events));
         Self { verdict, problems: ending::problems(analysis.job), advice }

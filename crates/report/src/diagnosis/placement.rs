@@ -14,6 +14,13 @@ const BUSY: f64 = 0.25;
 /// and lived for more than this share of the process's life, and so beside any other such.
 const LASTING: f64 = 0.5;
 
+/// A thread is displaced if it is off the CPU for this share of its life,
+const DISPLACED: f64 = 0.25;
+/// after at least so many forced switches,
+const FEWEST_SWITCHES: u64 = 50;
+/// which can account for that time if each costs at most so many seconds.
+const LONGEST_TURN: f64 = 0.05;
+
 #[derive(Default)]
 struct Host<'a> {
     cpus: usize,
@@ -50,7 +57,42 @@ pub fn advice(analysis: &Analysis) -> Vec<Advice> {
         }
     }
     let sharing = threads_share(&confined).or_else(|| ranks_share(&hosts));
-    sharing.into_iter().chain(oversubscription(&hosts)).collect()
+    let own_doing: Vec<_> = sharing.into_iter().chain(oversubscription(&hosts)).collect();
+    if own_doing.is_empty() {
+        Vec::from_iter(contention(analysis.job.principals()))
+    } else {
+        own_doing
+    }
+}
+
+/// Time slices lost to other work would otherwise pass for slow communication or imbalance.
+fn contention(processes: &[Process]) -> Option<Advice> {
+    let displaced = processes.iter().filter_map(|process| {
+        let main = process.main_thread()?;
+        let (times, usage) = (process.times(main), main.record.as_ref()?.usage?);
+        let (wall, forced) = (times.wall?, usage.involuntary_switches);
+        let off_cpu = wall - times.cpu?;
+        let is_displaced = off_cpu > DISPLACED * wall
+            && forced >= FEWEST_SWITCHES.max(usage.voluntary_switches)
+            && off_cpu < LONGEST_TURN * forced as f64;
+        is_displaced.then_some((process, off_cpu / wall, forced))
+    });
+    let (process, share, forced) =
+        displaced.clone().max_by(|one, other| one.1.total_cmp(&other.1))?;
+    let mut evidence = format!(
+        "Other work competes for the CPUs: {} on {} was forced off its CPU {} times, and was off it for {} of the time",
+        process.label(),
+        process.host,
+        words::integer(forced),
+        words::percent(share)
+    );
+    let others: Vec<_> =
+        displaced.map(|one| one.0).filter(|&one| !std::ptr::eq(one, process)).collect();
+    if !others.is_empty() {
+        evidence += &format!("; it is similar in {}", words::processes(&others));
+    }
+    let remedy = "Run on nodes of your own, and check for a CPU quota.".into();
+    Some(Advice { kind: "contention", evidence, remedy })
 }
 
 /// One for each place in the team.

@@ -58,6 +58,9 @@ fn judgement(useful: f64, largest: Option<&Loss>, crowding: Option<&Advice>) -> 
     };
     let share = percent(loss.share);
     match crowding {
+        Some(_) if loss.cause.follows_from_crowding() => {
+            format!("threads share CPUs, and only {useful} of their time is useful work")
+        }
         Some(_) => format!(
             "threads share CPUs, and only {useful} of their time is useful work; the largest loss shows as {cause} ({share})"
         ),

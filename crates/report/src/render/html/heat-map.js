@@ -15,10 +15,11 @@ function layOut(processes, threads, available) {
   const [long, short] = across ? [processes, threads] : [threads, processes];
   const left = across ? 76 : Math.min(260, 16 + 7 * data.processes.reduce((most, [name]) => Math.max(most, name.length), 0));
   const room = Math.max(200, available - left - 20);
-  const fit = Math.max(Math.floor(room / long), Math.floor(Math.sqrt((room * 400) / (long * short))));
-  const width = Math.max(2, Math.min(long * 24 <= room ? Math.floor(room / long) : Math.min(fit, 24), 96));
+  const inOneBand = Math.floor(room / long);
+  const inOneScreen = Math.floor(Math.sqrt((room * 400) / (long * short)));
+  const width = inOneBand >= 8 ? Math.min(inOneBand, 96) : Math.max(2, inOneBand, Math.min(inOneScreen, 16));
   const height = Math.min(Math.max(width, long * width <= room ? Math.floor(160 / short) : 0), 26);
-  const perBand = Math.min(long, Math.floor(room / width));
+  const perBand = long * width <= room ? long : Math.floor(room / width / 10) * 10;
   const bands = Math.ceil(long / perBand);
   const top = 20;
   const bandHeight = short * height + (bands > 1 ? Math.min(height, 6) : 0);
@@ -49,13 +50,20 @@ function showHeatMap() {
   let [layout, picture, least, greatest] = [];
   let cursor = [grid.findIndex((row) => row.length > 0), 0];
 
+  // Helpers take numbers too, so the threads in one place need not have the same.
+  function placeName(place) {
+    const numbers = new Set(grid.filter((row) => place < row.length).map((row) => data.threads[row[place]][NUMBER]));
+    const [number] = numbers;
+    return numbers.size === 1 && number !== null ? `thread ${number}` : `place ${place}`;
+  }
+
   function drawLabels() {
     const { across, left, top, width, height, perBand, bands, bandHeight, short } = layout;
     pen.fillStyle = "#57606a";
     pen.textAlign = "left";
     let free = 0;
     for (let column = 0; column < perBand; column++) {
-      const [x, name] = [left + column * width, across ? data.processes[column][0] : `thread ${column}`];
+      const [x, name] = [left + column * width, across ? data.processes[column][0] : placeName(column)];
       if (x < free || (width < 24 && column % (width < 8 ? 50 : 10) !== 0)) continue;
       const text = bands > 1 ? `+${column}` : name;
       pen.fillText(text, x + 1, top / 2);
@@ -69,7 +77,7 @@ function showHeatMap() {
         if (y < free) continue;
         const start = band * perBand;
         const text = across
-          ? (bands > 1 ? data.processes[start][0] : `thread ${row}`)
+          ? (bands > 1 ? data.processes[start][0] : placeName(row))
           : data.processes[row][0] + (bands > 1 ? `, ${start}` : "");
         pen.fillText(text, left - 6, y + Math.max(height, 10) / 2, left - 8);
         free = y + 14;

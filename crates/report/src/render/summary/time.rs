@@ -34,7 +34,7 @@ pub fn split(analysis: &Analysis) -> Option<(String, Vec<Part>)> {
         (mpi, "mpi", "MPI", "M", shares.mpi),
         (openmp, "wait", "OpenMP waiting", "w", shares.omp_wait),
         (openmp, "idle", "serial idling", "-", shares.serial_idle),
-        (shares.other >= 0.0005, "other", "off the CPU or ended", ".", shares.other),
+        (shares.other >= 0.005, "other", "off CPU/ended", ".", shares.other),
     ];
     let parts = parts.into_iter().filter(|part| part.0);
     let parts = parts.map(|(_, key, label, symbol, share)| Part { key, label, symbol, share });
@@ -63,7 +63,7 @@ pub fn write_split(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
         .iter()
         .map(|part| format!("{} {} {:.1}%", part.symbol, part.label, 100.0 * part.share));
     writeln!(out, "\n{title}\n  [{bar}]")?;
-    wrap(out, &legend.collect::<Vec<_>>().join("  "), WIDTH + 10, ["  ", "  "])?;
+    wrap(out, &legend.collect::<Vec<_>>().join("  "), WIDTH, ["  ", "  "])?;
     split_note(analysis).map_or(Ok(()), |note| writeln!(out, "  {note}"))
 }
 

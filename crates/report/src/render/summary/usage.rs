@@ -21,14 +21,6 @@ pub struct Total {
 
 pub fn totals(processes: &[Process]) -> Vec<Total> {
     let usage = |thread: &Thread| thread.record.as_ref()?.usage;
-    let with_children = processes
-        .iter()
-        .any(|one| one.info().and_then(|info| info.io).is_some_and(|io| io.includes_children));
-    // The kernel adds a child's bytes to its parent's, so they would be summed twice.
-    let io = |info: &format::Process| {
-        info.io.filter(|io| !io.includes_children || processes.len() == 1 || info.rank.is_some())
-    };
-    let children = if with_children && processes.len() == 1 { ", with children" } else { "" };
     let totals = [
         of_threads("CPU time (s)", processes, words::time, &|process, thread| {
             process.times(thread).cpu
@@ -40,11 +32,9 @@ pub fn totals(processes: &[Process]) -> Vec<Total> {
             usage(thread)
                 .map(|usage| usage.voluntary_switches as f64 + usage.involuntary_switches as f64)
         }),
-        of_processes("peak memory", processes, &|info| info.peak_memory_bytes),
-        of_processes(&format!("read{children}"), processes, &|info| Some(io(info)?.read_bytes)),
-        of_processes(&format!("written{children}"), processes, &|info| {
-            Some(io(info)?.written_bytes)
-        }),
+        peak_memory(processes),
+        transferred("read", processes, |io| io.read_bytes),
+        transferred("written", processes, |io| io.written_bytes),
     ];
     totals.into_iter().flatten().collect()
 }
@@ -71,21 +61,38 @@ fn of_threads(
     Some(Total { name: name.into(), total, per_process, per_thread, format })
 }
 
-fn of_processes(
-    name: &str,
-    processes: &[Process],
-    bytes: &dyn Fn(&format::Process) -> Option<u64>,
-) -> Option<Total> {
-    let real = processes.iter().filter(|process| process.wall().is_some());
-    let spread = Spread::of(real.filter_map(|process| Some(bytes(process.info()?)? as f64)))?;
-    let total = Cell::number(spread.total, words::bytes);
-    Some(Total {
-        name: name.into(),
-        total,
-        per_process: Some(spread),
-        per_thread: None,
-        format: words::bytes,
-    })
+fn of_processes(name: &str, bytes: impl Iterator<Item = u64>) -> Option<Total> {
+    let spread = Spread::of(bytes.map(|bytes| bytes as f64))?;
+    let (name, total) = (name.into(), Cell::number(spread.total, words::bytes));
+    Some(Total { name, total, per_process: Some(spread), per_thread: None, format: words::bytes })
+}
+
+/// A simulator's use of memory and files is not the program's.
+fn real(processes: &[Process]) -> impl Iterator<Item = &format::Process> + Clone {
+    processes.iter().filter(|process| process.wall().is_some()).filter_map(Process::info)
+}
+
+/// Ranks, unlike the processes of a script, live at the same time and beside one another.
+fn are_peers(processes: &[Process]) -> bool {
+    processes.len() == 1 || processes.iter().all(|process| process.rank.is_some())
+}
+
+fn peak_memory(processes: &[Process]) -> Option<Total> {
+    let peaks =
+        of_processes("peak memory", real(processes).filter_map(|info| info.peak_memory_bytes))?;
+    let total = if are_peers(processes) { peaks.total } else { Cell::number(None, words::bytes) };
+    Some(Total { total, ..peaks })
+}
+
+fn transferred(name: &str, processes: &[Process], bytes: fn(format::Io) -> u64) -> Option<Total> {
+    let all = real(processes).filter_map(|info| info.io);
+    if are_peers(processes) {
+        return of_processes(name, all.map(bytes));
+    }
+    // The kernel adds a child's bytes to its parent's, so a plain sum would count them twice.
+    let childless = all.clone().filter(|io| !io.includes_children).map(|io| bytes(io) as f64).sum();
+    let each = of_processes(name, all.map(bytes))?;
+    Some(Total { total: Cell::number(each.per_process?.max.max(childless), words::bytes), ..each })
 }
 
 /// The process that has samples and used most memory.
