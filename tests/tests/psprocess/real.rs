@@ -24,7 +24,7 @@ fn gromacs_under_open_mpis_default_binding_gets_a_page_to_act_on() {
     ));
     let text = scratch.ok("psprocess job").stdout;
     for phrase in
-        ["gmx_mpi: 2 ranks x 2 threads", "Threads share CPUs", "MPI_Sendrecv", "OpenMP regions"]
+        ["gmx_mpi: 2 ranks x 2 threads", "Threads share CPUs", "MPI calls", "OpenMP regions"]
     {
         assert_says(&text, phrase);
     }

@@ -15,6 +15,10 @@ const SYNONYMS: [(&str, &[&str]); 5] = [
     ("PAPI_BR_MSP", &["branch-misses"]),
 ];
 
+/// The kernel divides CPU time between user and system by its timer's ticks, so fewer seconds
+/// than these are too coarse to divide by.
+const SHORTEST_SPLIT: f64 = 0.05;
+
 #[derive(Clone, Debug, Default)]
 pub struct Inputs<'a> {
     /// Each with whether it is approximate.
@@ -100,7 +104,9 @@ impl<'a> Inputs<'a> {
             "mhz" => self.mhz,
             "usersecs" => self.measured.map(|cpu| cpu.user),
             "systemsecs" => self.measured.map(|cpu| cpu.system),
-            "countedsecs" => self.measured.map(|cpu| cpu.counted),
+            "countedsecs" => {
+                self.measured.map(|cpu| cpu.counted).filter(|&time| time >= SHORTEST_SPLIT)
+            }
             _ => match name.strip_suffix("cacheline").and_then(|start| start.strip_prefix('l')) {
                 Some(level) => self.cache_line(level.parse().ok()?),
                 None => return self.event(name),
