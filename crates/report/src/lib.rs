@@ -13,4 +13,5 @@ pub mod load;
 pub mod metrics;
 pub mod render;
 pub mod rewrite;
+pub mod symbols;
 pub mod words;

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use perfsuite_report::symbols::Search;
+
 /// Reports on the files that psrun and psrun-preload write.
 ///
 /// One report is printed as PerfSuite's text, and several as one summary of the job.
@@ -35,6 +37,14 @@ pub struct Arguments {
     /// Take the statistics from FILE instead of the stock ones
     #[arg(short, long, value_name = "FILE")]
     pub metrics: Option<PathBuf>,
+
+    /// Take names from this executable or library, which has moved since the run
+    #[arg(short, long, value_name = "FILE", value_parser = existing)]
+    pub executable: Vec<PathBuf>,
+
+    /// Also look for separate debug files here, as in /usr/lib/debug
+    #[arg(long, value_name = "DIR", value_parser = existing)]
+    pub debug_dir: Vec<PathBuf>,
 
     /// PerfSuite's text for every report
     #[arg(long, group = "form", help_heading = "Output")]
@@ -71,4 +81,14 @@ pub struct Arguments {
     /// Split files into one for each report, in the current directory
     #[arg(long, group = "form", help_heading = "Output")]
     pub extract: bool,
+}
+
+fn existing(path: &str) -> std::io::Result<PathBuf> {
+    std::fs::metadata(path).map(|_| path.into())
+}
+
+impl Arguments {
+    pub(super) fn search(&self) -> Search {
+        Search { files: self.executable.clone(), debug_directories: self.debug_dir.clone() }
+    }
 }

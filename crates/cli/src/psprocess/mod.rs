@@ -18,6 +18,7 @@ use perfsuite_report::metrics::{self, Inputs, Metric};
 use perfsuite_report::render::summary::Summary;
 use perfsuite_report::render::{csv, html, json, text};
 use perfsuite_report::rewrite;
+use perfsuite_report::symbols::Symbols;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -72,7 +73,12 @@ fn process(arguments: &Arguments, input: &mut Input) -> Result<()> {
 }
 
 fn report(arguments: &Arguments, jobs: &[Job], metrics: &[Metric]) -> Result<()> {
-    let analysis = || Analysis::of(&jobs[0], metrics);
+    let symbols = || Symbols::new(arguments.search());
+    let analysis = || {
+        let analysis = Analysis::with_symbols(&jobs[0], metrics, &mut symbols());
+        analysis.warnings.iter().for_each(warn);
+        analysis
+    };
     let is_one_report = jobs[0].threads().nth(1).is_none() && jobs[0].unreadable_files == 0;
     output::write(arguments.output.as_deref(), |out| {
         if arguments.json {

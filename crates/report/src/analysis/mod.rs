@@ -22,6 +22,7 @@ pub use totals::{EventTotal, Sum, event_totals};
 
 use crate::job::{Job, threads_of};
 use crate::metrics::{Figure, Inputs, Metric};
+use crate::symbols::Symbols;
 
 /// All that the reports show of a job. It covers [`Job::counted`].
 #[derive(Clone, Debug)]
@@ -35,17 +36,28 @@ pub struct Analysis<'a> {
     /// Every metric that was asked for, with its value for the whole job if it has one.
     pub metrics: Vec<(&'a Metric, Option<Figure>)>,
     pub outliers: Option<Outliers>,
+    /// Why some code has no names.
+    pub warnings: Vec<String>,
 }
 
 impl<'a> Analysis<'a> {
     pub fn of(job: &'a Job, metrics: &'a [Metric]) -> Self {
+        Self::with_symbols(job, metrics, &mut Symbols::default())
+    }
+
+    pub fn with_symbols(job: &'a Job, metrics: &'a [Metric], symbols: &mut Symbols) -> Self {
         let counted = job.counted();
+        let parallel_regions = parallel_regions(counted, symbols);
+        let mut warnings = omp_regions::stale_objects(&parallel_regions, symbols);
+        warnings.sort();
+        warnings.dedup();
         let (efficiency, events) = (Efficiency::of(job), event_totals(counted));
         let inputs = Inputs::of_processes(counted, &events);
         Self {
             job,
             mpi_functions: mpi_functions(counted),
-            parallel_regions: parallel_regions(counted),
+            parallel_regions,
+            warnings,
             named_regions: named_regions(threads_of(counted).map(|(_, thread)| thread)),
             metrics: metrics.iter().map(|metric| (metric, metric.evaluate(&inputs).ok())).collect(),
             outliers: Outliers::of(job, &efficiency),

@@ -4,12 +4,15 @@ use foldhash::HashMap;
 use perfsuite_format::CodeObject;
 
 use crate::job::Process;
+use crate::symbols::{Frame, Object, Symbols, Trouble, base_name};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ParallelRegion<'a> {
     pub name: String,
     /// Its object and address. Absent for the sum of the regions past the collector's limit.
     pub site: Option<(&'a CodeObject, u64)>,
+    /// Its function and line, as far as they are known.
+    pub source: Frame,
     /// Once for each time that a team ran it.
     pub calls: u64,
     pub threads: u64,
@@ -37,7 +40,10 @@ impl ParallelRegion<'_> {
 }
 
 /// Longest first.
-pub fn parallel_regions(processes: &[Process]) -> Vec<ParallelRegion<'_>> {
+pub fn parallel_regions<'a>(
+    processes: &'a [Process],
+    symbols: &mut Symbols,
+) -> Vec<ParallelRegion<'a>> {
     let mut regions: HashMap<_, ParallelRegion> = HashMap::default();
     for process in processes {
         for part in &process.omp_regions {
@@ -46,8 +52,13 @@ pub fn parallel_regions(processes: &[Process]) -> Vec<ParallelRegion<'_>> {
             // `srun --bcast` gives the same program another path on each node.
             let key =
                 site.map(|(object, at)| (object.build_id.as_ref().unwrap_or(&object.path), at));
-            let sum =
-                regions.entry(key).or_insert_with(|| ParallelRegion { site, ..Default::default() });
+            let sum = regions.entry(key).or_insert_with(|| {
+                let source = site.map(|(CodeObject { path, build_id, .. }, address)| {
+                    let object = Object { path, build_id: build_id.as_ref(), process };
+                    symbols.frames(object, address).swap_remove(0)
+                });
+                ParallelRegion { site, source: source.unwrap_or_default(), ..Default::default() }
+            });
             sum.calls = sum.calls.saturating_add(part.calls);
             sum.threads += u64::from(part.threads);
             sum.work += part.work;
@@ -58,12 +69,29 @@ pub fn parallel_regions(processes: &[Process]) -> Vec<ParallelRegion<'_>> {
     }
     let mut regions: Vec<_> = regions.into_values().collect();
     for region in &mut regions {
-        region.name = region.site.map_or("(other regions)".into(), name_by_address);
+        region.name =
+            region.site.map_or("(other regions)".into(), |site| name(site, &region.source));
     }
     regions.sort_by(|a, b| b.time().total_cmp(&a.time()).then(a.name.cmp(&b.name)));
     regions
 }
 
-fn name_by_address((object, address): (&CodeObject, u64)) -> String {
-    format!("{}+{address:#x}", object.path.rsplit('/').next().unwrap_or_default())
+fn name((object, address): (&CodeObject, u64), source: &Frame) -> String {
+    let by_address = || format!("{}+{address:#x}", base_name(&object.path));
+    let place = source.short_location().unwrap_or_else(by_address);
+    match &source.function {
+        Some(function) => format!("{function} ({place})"),
+        None => place,
+    }
+}
+
+/// About the objects that have changed since the run. One that is merely absent, as when records
+/// are read on another machine, leaves its regions their addresses without a word.
+pub fn stale_objects(regions: &[ParallelRegion], symbols: &Symbols) -> Vec<String> {
+    let objects = regions.iter().filter_map(|region| Some(region.site?.0));
+    let identities = objects.map(|object| object.build_id.as_ref().unwrap_or(&object.path));
+    identities
+        .filter(|identity| !matches!(symbols.trouble(identity), Some((_, Trouble::Unreadable(_)))))
+        .filter_map(|identity| symbols.warning(identity))
+        .collect()
 }
