@@ -14,11 +14,12 @@ usage: $0 [OPTION...] SCRIPT
   --cpu NAME     QEMU's model (cortex-a57)
   --shift N      an instruction takes 2^N cycles and nanoseconds (0)
   --append TEXT  more kernel parameters
+  --timeout S    give up after so many seconds (240)
 END
   exit 2
 }
 
-prefix='' cpu=cortex-a57 icount_shift=0 append='' layers=("$cache/base.cpio")
+prefix='' cpu=cortex-a57 icount_shift=0 append='' seconds=240 layers=("$cache/base.cpio")
 while [ $# -gt 1 ]; do
   case $1 in
     --prefix) prefix=$2 && shift ;;
@@ -26,6 +27,7 @@ while [ $# -gt 1 ]; do
     --cpu) cpu=$2 && shift ;;
     --shift) icount_shift=$2 && shift ;;
     --append) append=$2 && shift ;;
+    --timeout) seconds=$2 && shift ;;
     *) usage ;;
   esac
   shift
@@ -43,11 +45,12 @@ printf '%s\n' "$1" >"$scratch/root/script"
 
 # -icount is what makes QEMU count instructions. With a second CPU, threads' counts would mix.
 libraries=$(printf '%s:' "$cache"/qemu/{usr/,}lib/*-linux-gnu)
-LD_LIBRARY_PATH=${libraries%:} "$cache/qemu/usr/bin/qemu-system-aarch64" \
-  -machine virt -cpu "$cpu,pmu=on" -smp 1 -m 768 -icount "shift=$icount_shift,sleep=off" \
+LD_LIBRARY_PATH=${libraries%:} timeout --foreground "$seconds" "$cache/qemu/usr/bin/qemu-system-aarch64" \
+  -machine virt,gic-version=3 -cpu "$cpu,pmu=on" -smp 1 -m 768 -icount "shift=$icount_shift,sleep=off" \
   -nodefaults -nic none -display none -serial "file:$scratch/console" -no-reboot \
   -kernel "$cache/kernel" -initrd "$scratch/initramfs" \
-  -append "console=ttyAMA0 loglevel=1 panic=-1 sysctl.kernel.perf_event_paranoid=2 $append" </dev/null
+  -append "console=ttyAMA0 loglevel=1 panic=-1 sysctl.kernel.perf_event_paranoid=2 $append" \
+  </dev/null || echo "$0: QEMU failed, or ran out of time" >&2
 
 if ! grep -q ^RESULT-END "$scratch/console"; then
   cat "$scratch/console" >&2

@@ -124,8 +124,7 @@ fn set_up() -> Result<PathBuf, String> {
     std::fs::create_dir_all(&prefix).unwrap();
     let lock = File::create(prefix.with_extension("lock")).unwrap();
     lock.lock().unwrap();
-    let output =
-        installer(&guest_script("install.sh")).arg("--debug").arg(&prefix).output().unwrap();
+    let output = installer(&guest_script("install.sh")).arg(&prefix).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(prefix)
 }

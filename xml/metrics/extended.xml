@@ -140,6 +140,16 @@
     </apply></definition>
   </metric>
   <metric namespace="PAPI" psx:better="lower">
+    <name>data_tlb_misses_per_thousand_accesses</name>
+    <description>Data TLB misses per thousand loads and stores</description>
+    <definition><apply>
+      <divide>
+        <times><cn>1000</cn><ci>PAPI_TLB_DM</ci></times>
+        <plus><ci>PAPI_LD_INS</ci><ci>PAPI_SR_INS</ci></plus>
+      </divide>
+    </apply></definition>
+  </metric>
+  <metric namespace="PAPI" psx:better="lower">
     <name>instruction_tlb_mpki</name>
     <description>Instruction TLB misses per thousand instructions</description>
     <definition><apply>

@@ -6,6 +6,7 @@
   <ps_hwpc_event type="preset" name="PAPI_L1_DCA"/>
   <ps_hwpc_event type="preset" name="PAPI_L1_DCM"/>
   <ps_hwpc_event type="preset" name="PAPI_L1_ICM"/>
+  <ps_hwpc_event type="preset" name="PAPI_L1_TCM"/>
   <ps_hwpc_event type="preset" name="PAPI_L2_DCA"/>
   <ps_hwpc_event type="preset" name="PAPI_L2_ICA"/>
   <ps_hwpc_event type="preset" name="PAPI_L2_ICM"/>

@@ -11,6 +11,7 @@ pub mod image;
 pub mod machine;
 pub mod os;
 pub mod output;
+pub mod selftest;
 pub mod session;
 pub mod setup;
 pub mod thread;

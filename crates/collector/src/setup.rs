@@ -66,14 +66,14 @@ impl Setup {
 
     /// One line on the events that cannot be counted, given a failure or none for each event.
     pub fn explain(&self, failures: impl Iterator<Item = Option<Reason>>) -> Option<String> {
-        let named = matches!(self.selection, Selection::Named(_));
         let mut missing: Vec<_> = (self.plan.events.iter().zip(failures))
-            .filter_map(|(event, failure)| Some((failure?, event.name.as_str())))
+            .filter_map(|(event, failure)| Some((failure?, event)))
+            // A default list is a wish, and no CPU grants all of it.
+            .filter(|(reason, event)| {
+                !(event.optional && matches!(reason, Reason::NotOnThisCpu | Reason::WouldMultiplex))
+            })
+            .map(|(reason, event)| (reason, event.name.as_str()))
             .collect();
-        // A default list is a wish, and no CPU grants all of it.
-        if !named && missing.len() < self.plan.events.len() {
-            missing.retain(|(reason, _)| *reason != Reason::NotOnThisCpu);
-        }
         missing.sort_by_key(|(reason, _)| *reason);
         let clauses = missing.chunk_by(|one, other| one.0 == other.0).map(explain_alike);
         Some(clauses.collect::<Vec<_>>().join("; ")).filter(|line| !line.is_empty())

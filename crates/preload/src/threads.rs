@@ -19,8 +19,9 @@ next! {
 /// Its destructor runs on return, `pthread_exit` and cancellation alike.
 static END_OF_THREAD: OnceLock<pthread_key_t> = OnceLock::new();
 
-/// `PTHREAD_DESTRUCTOR_ITERATIONS`. We wait for the last round, to count the program's destructors.
-const DESTRUCTOR_ROUNDS: usize = 4;
+/// We wait for the second round, to count the program's destructors. Each further one would add
+/// some 500 instructions of the C library's to every thread's count.
+const DESTRUCTOR_ROUNDS: usize = 2;
 
 pub fn watch_main_thread(session: &Session) {
     let mut key = 0;

@@ -2,6 +2,7 @@
 
 mod parse;
 mod stock;
+mod write;
 
 use std::fmt;
 use std::fs::File;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use perfsuite_format::{Class, Domain};
 
 pub use stock::stock_names;
+pub use write::to_xml;
 
 use crate::{Host, Plan, Selection};
 

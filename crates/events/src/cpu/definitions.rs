@@ -1,7 +1,7 @@
 //! Reads the files of `data/`, whose README gives their syntax.
 
 use crate::names::{kernel, number};
-use crate::{Counter, TYPE_RAW};
+use crate::{Counter, TYPE_RAW, presets};
 
 /// Where x86's `perf_event_attr.config` has the qualifiers `c`, `i` and `e`, and their largest values.
 const QUALIFIERS: [(&str, u32, u64); 3] = [("c", 24, 0xff), ("i", 23, 1), ("e", 18, 1)];
@@ -101,14 +101,14 @@ impl Definitions {
             self.entry(name).ok_or(Absent::BadOperand(name))?;
             return self.preset(name);
         }
-        let counter = self.native(name).or_else(|| kernel::hardware(name));
+        let counter = self.encode(name).or_else(|| kernel::hardware(name));
         let counter = counter.ok_or(Absent::BadOperand(name))?;
         let operands = vec![Operand { name, weight: 1, counter }];
         Ok(Mapping { shared_operands: operands.clone(), operands, caveats: Vec::new() })
     }
 
     /// Encodes `EVENT:MASK:c=1`, or `EVENT.MASK` as the vendors write it.
-    pub fn native(&self, name: &str) -> Option<Counter> {
+    fn encode(&self, name: &str) -> Option<Counter> {
         let mut parts = name.split([':', '.']);
         let mut words = self.entry(parts.next()?)?.split_ascii_whitespace();
         let mut config = number(words.next()?)?;
@@ -133,25 +133,42 @@ impl Definitions {
         self.entries.iter().any(|(_, body)| body.contains("=0x"))
     }
 
-    /// The vendor events that the files define, with one mask each.
+    /// Every operand of every preset.
+    pub fn operands(&self) -> Vec<Operand> {
+        let mappings = presets::all().flat_map(|preset| self.preset(preset.name));
+        let mut all: Vec<_> =
+            mappings.flat_map(|m| [m.operands, m.shared_operands]).flatten().collect();
+        all.sort_by_key(|operand| operand.name);
+        all.dedup_by_key(|operand| operand.name);
+        all
+    }
+
+    /// The vendor events that the presets use, with one mask each. A CPU also inherits entries that
+    /// it has no use for, and those need not hold for it.
     pub fn native_names(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        for (event, _) in &self.entries {
-            let mut words = self.entry(event).unwrap_or_default().split_ascii_whitespace();
-            if words.next().and_then(number).is_none() {
-                continue;
-            }
-            let before = names.len();
-            let masks = words.filter_map(|word| word.split_once('='));
-            names.extend(masks.map(|(mask, _)| format!("{event}:{mask}")));
-            if names.len() == before {
-                names.push((*event).to_owned());
-            }
-        }
+        let raw =
+            self.operands().into_iter().filter(|operand| operand.counter.perf_type == TYPE_RAW);
+        let mut names: Vec<_> = raw.flat_map(|operand| single_masks(operand.name)).collect();
         names.sort();
         names.dedup();
         names
     }
+
+    /// Encodes a name that is made of [`Self::native_names`].
+    pub fn native(&self, name: &str) -> Option<Counter> {
+        let counter = self.encode(name)?;
+        let known = self.native_names();
+        let is_known = |part: &String| known.iter().any(|known| known.eq_ignore_ascii_case(part));
+        single_masks(name).iter().all(is_known).then_some(counter)
+    }
+}
+
+/// `A:X` and `A:Y` for `A:X:Y:c=1`, and `A` for `A`.
+fn single_masks(name: &str) -> Vec<String> {
+    let mut parts = name.split([':', '.']).filter(|part| !part.contains('='));
+    let event = parts.next().unwrap_or_default();
+    let names: Vec<_> = parts.map(|mask| format!("{event}:{mask}")).collect();
+    if names.is_empty() { vec![event.to_owned()] } else { names }
 }
 
 impl Mapping {

@@ -13,6 +13,19 @@ pub use models::{GENERIC, MODELS};
 
 use std::ops::RangeInclusive;
 
+/// Other names that people use for the models.
+const ALIASES: [(&str, &str); 9] = [
+    ("cascadelake", "skylake"),
+    ("clx", "skylake"),
+    ("skylakex", "skylake"),
+    ("icl", "icelake"),
+    ("icelakex", "icelake"),
+    ("a57", "cortexa57"),
+    ("n1", "neoversen1"),
+    ("v1", "neoversev1"),
+    ("v2", "neoversev2"),
+];
+
 /// What a CPU says that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Identity {
@@ -61,8 +74,10 @@ impl Model {
         let plain = |text: &str| -> String {
             text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase()
         };
+        let name = plain(name);
+        let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(&*name, |alias| alias.1);
         let names = |model: &Self| [model.name, model.title].into_iter().chain(model.libpfm);
-        Self::all().find(|model| names(model).any(|known| plain(known) == plain(name)))
+        Self::all().find(|model| names(model).any(|known| plain(known) == name))
     }
 
     pub fn all() -> impl Iterator<Item = &'static Self> {

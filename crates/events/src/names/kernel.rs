@@ -79,7 +79,14 @@ fn usual_names(table: &'static [&str]) -> impl Iterator<Item = String> {
 }
 
 pub fn hardware_names() -> impl Iterator<Item = String> {
-    let accesses = |cache| CACHE_ACCESSES.map(|access| format!("{cache}-{access}"));
+    let accesses = |cache: &'static str| {
+        let possible = move |access: &&str| match cache {
+            "L1-icache" => !access.starts_with("store"),
+            "iTLB" | "branch" => access.starts_with("load"),
+            _ => true,
+        };
+        CACHE_ACCESSES.into_iter().filter(possible).map(move |access| format!("{cache}-{access}"))
+    };
     usual_names(&HARDWARE).chain(CACHES.into_iter().flat_map(accesses))
 }
 

@@ -99,7 +99,11 @@ impl<'a> Resolver<'a> {
 
     pub fn mapping(&self, preset: &str) -> Result<Mapping, Absent> {
         let mapping = self.definitions().preset(preset)?;
-        if mapping.operands.iter().all(|operand| self.is_implemented(operand)) {
+        if mapping
+            .operands
+            .iter()
+            .all(|operand| self.is_implemented(operand.name, &operand.counter))
+        {
             return Ok(mapping);
         }
         Err(Absent::Because("this machine's PMU does not implement the events"))
@@ -107,14 +111,14 @@ impl<'a> Resolver<'a> {
 
     /// An Arm PMU accepts any code, and reads 0 for those that it lacks, as emulated ones do for
     /// most. But it lists its common events, and one without cache refills has no others either.
-    fn is_implemented(&self, operand: &Operand) -> bool {
+    fn is_implemented(&self, name: &str, counter: &Counter) -> bool {
         let Some(pmu) = self.host.pmus.first().filter(|_| self.host.model.design.is_arm()) else {
             return true;
         };
         let listed = self.advertised.get_or_init(|| sysfs::aliases(self.host.natives, &pmu.name));
-        let common = operand.counter.config <= ARM_LAST_ADVERTISED;
-        let witness = if common { operand.name } else { "l1d_cache_refill" };
-        listed.is_empty() || listed.iter().any(|name| name.eq_ignore_ascii_case(witness))
+        let common = counter.config <= ARM_LAST_ADVERTISED;
+        let witness = if common { name } else { "l1d_cache_refill" };
+        listed.is_empty() || listed.iter().any(|known| known.eq_ignore_ascii_case(witness))
     }
 
     /// The cheap sources come first; libpfm4 takes a millisecond to load.
@@ -129,8 +133,16 @@ impl<'a> Resolver<'a> {
             return self.on_pmu(pmu, terms).map(Some);
         }
         let known = kernel::hardware(name).or_else(|| kernel::software(name)).or_else(|| raw(name));
-        if let Some(counter) = known.or_else(|| self.definitions().native(name)) {
+        if let Some(counter) = known {
             return Ok(everywhere(counter));
+        }
+        if let Some(counter) = self.definitions().native(name) {
+            let implemented = self.is_implemented(name, &counter);
+            return Ok(if implemented {
+                everywhere(counter)
+            } else {
+                Some(Err(Reason::NotOnThisCpu))
+            });
         }
         if let Some(counter) = self.core_alias(name)? {
             return Ok(everywhere(counter));

@@ -3,13 +3,13 @@
 use super::{nearest, number};
 use crate::{Counter, Natives};
 
-/// Encodes `terms`: fields of the PMU's format, and at most the events that it names.
+/// Encodes `terms`: fields of the PMU's format, and events that it names.
 pub(super) fn encode(natives: &dyn Natives, pmu: &str, terms: &str) -> Result<Counter, String> {
     let perf_type = natives.sysfs_text(&format!("{pmu}/type")).and_then(|text| text.parse().ok());
     let perf_type = perf_type.ok_or_else(|| {
         format!("this machine has no PMU {pmu:?}; it has {}", natives.sysfs_entries("").join(", "))
     })?;
-    if natives.sysfs_text(&format!("{pmu}/cpumask")).is_some() {
+    if !follows_threads(natives, pmu) {
         return Err(format!(
             "{pmu} counts for a whole socket or cache, and cannot follow a thread"
         ));
@@ -30,6 +30,11 @@ pub(super) fn encode(natives: &dyn Natives, pmu: &str, terms: &str) -> Result<Co
     }
     let [config, config1, config2] = encoder.fields;
     Ok(Counter { perf_type, config, config1, config2, ..Counter::default() })
+}
+
+/// The kernel marks an uncore PMU with the CPUs on which to open its events.
+pub fn follows_threads(natives: &dyn Natives, pmu: &str) -> bool {
+    natives.sysfs_text(&format!("{pmu}/cpumask")).is_none()
 }
 
 /// Only such words are looked up as files.

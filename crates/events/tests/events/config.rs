@@ -131,3 +131,16 @@ fn a_missing_file_is_answered_with_the_stock_lists() {
     let error = config::load(Path::new("flop"), false).unwrap_err().to_string();
     assert!(error.starts_with("flop: No such file") && error.contains("flops, cache"), "{error}");
 }
+
+#[test]
+fn some_metric_uses_each_event_of_the_topical_lists() {
+    let files =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../xml/metrics")).unwrap();
+    let metrics: String =
+        files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    for list in ["flops", "cache", "branch", "tlb", "stalls"] {
+        for name in config::load(Path::new(list), true).unwrap().names() {
+            assert!(metrics.contains(&format!("<ci>{name}</ci>")), "{list}: {name}");
+        }
+    }
+}

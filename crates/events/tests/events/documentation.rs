@@ -25,8 +25,12 @@ fn checked(model: &Model) -> &'static str {
     match model.name {
         "generic" => "cycles and instructions in emulation; the kernel chooses the encodings",
         "cortex-a57" => "cycles and instructions in emulation; all against libpfm4 4.13",
-        "emeraldrapids" | "graniterapids" | "zen5" => "against the libpfm4 of PAPI 7.2",
-        "neoverse-v1" | "neoverse-v2" => "from Linux 6.12's tables alone",
+        "sapphirerapids" => "against libpfm4 4.13; four events from Linux 6.12's tables alone",
+        "emeraldrapids" => {
+            "against PAPI 7.2's libpfm4; three events from Linux 6.12's tables alone"
+        }
+        "graniterapids" => "against PAPI 7.2's libpfm4",
+        "zen5" => "against PAPI 7.2's libpfm4; one event from Linux 6.12's tables alone",
         _ => "against libpfm4 4.13",
     }
 }

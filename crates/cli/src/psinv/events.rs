@@ -1,0 +1,124 @@
+//! Events, each with how it is counted or why it is not.
+
+use perfsuite_collector::selftest::{breakpoint_name, try_event};
+use perfsuite_events::cpu::{Absent, Mapping};
+use perfsuite_events::names::{kernel, sysfs};
+use perfsuite_events::{EventError, Host, Plan, preset_mapping, presets};
+use perfsuite_format::{Domain, Reason};
+use serde::Serialize;
+
+#[derive(Default, Serialize)]
+pub struct Event {
+    pub name: String,
+    /// `preset` or `native`.
+    pub kind: &'static str,
+    pub description: Option<&'static str>,
+    /// It ran just now; or, on another CPU, it is defined.
+    pub available: bool,
+    pub reason: Option<&'static str>,
+    pub cause: Option<String>,
+    pub remedy: Option<&'static str>,
+    /// Of a preset that the CPU has.
+    pub formula: Option<String>,
+    pub operands: Vec<Operand>,
+    pub exact: Option<bool>,
+    pub caveats: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct Operand {
+    pub event: &'static str,
+    pub weight: i64,
+    pub perf_type: u32,
+    pub config: String,
+}
+
+/// The machine whose events are asked about.
+pub struct Subject<'a> {
+    pub host: &'a Host,
+    /// It is this one, so events can be tried.
+    pub here: bool,
+    pub domain: Domain,
+}
+
+impl Subject<'_> {
+    pub fn all_events(&self) -> Result<Vec<Event>, EventError> {
+        let mut names: Vec<_> = presets::all().map(|preset| preset.name.to_owned()).collect();
+        if self.here {
+            names.extend(kernel::hardware_names().chain(kernel::software_names()));
+        }
+        let mut events =
+            names.iter().map(|name| self.event(name)).collect::<Result<Vec<_>, _>>()?;
+        if self.here {
+            events
+                .push(Event { name: "mem:ADDRESS".to_owned(), ..self.event(&breakpoint_name())? });
+        }
+        Ok(events)
+    }
+
+    pub fn events_of(&self, plan: &Plan) -> Result<Vec<Event>, EventError> {
+        plan.events.iter().map(|event| self.event(&event.name)).collect()
+    }
+
+    fn event(&self, name: &str) -> Result<Event, EventError> {
+        let mut event = Event { name: name.to_owned(), kind: "native", ..Event::default() };
+        if let Some(preset) = name.split(':').next().and_then(presets::find) {
+            (event.kind, event.description) = ("preset", Some(preset.description));
+            match preset_mapping(preset.name, self.host) {
+                Ok(mapping) => event.define(mapping),
+                Err(Absent::Because(cause)) => {
+                    return Ok(event.without(Reason::NotOnThisCpu, cause));
+                }
+                Err(_) => {
+                    return Ok(event.without(Reason::NotOnThisCpu, Reason::NotOnThisCpu.cause()));
+                }
+            }
+        }
+        Ok(match if self.here { try_event(name, self.domain, self.host)? } else { Ok(()) } {
+            Ok(()) => Event { available: true, ..event },
+            Err(reason) => event.without(reason, reason.cause()),
+        })
+    }
+}
+
+impl Event {
+    fn define(&mut self, mapping: Mapping) {
+        self.formula = Some(mapping.formula());
+        self.operands.extend(mapping.operands.iter().map(|operand| Operand {
+            event: operand.name,
+            weight: operand.weight,
+            perf_type: operand.counter.perf_type,
+            config: format!("{:#x}", operand.counter.config),
+        }));
+        self.exact = Some(mapping.caveats.is_empty());
+        self.caveats = mapping.caveats;
+    }
+
+    fn without(self, reason: Reason, cause: &str) -> Self {
+        // The usual remedy for these two is to run psinv.
+        let remedy = match reason {
+            Reason::NotOnThisCpu => {
+                Some("choose another event; psinv --native lists the CPU's own")
+            }
+            Reason::Rejected => Some("check its encoding, and that it can follow a single thread"),
+            _ => reason.remedy(),
+        };
+        Self { reason: Some(reason.as_str()), cause: Some(cause.to_owned()), remedy, ..self }
+    }
+}
+
+/// Ours, the kernel's and libpfm4's.
+pub fn native_names(host: &Host) -> Vec<String> {
+    let mut names = host.model.definitions().native_names();
+    names.extend(host.natives.libpfm_names());
+    for pmu in host.natives.sysfs_entries("") {
+        if sysfs::follows_threads(host.natives, &pmu) {
+            names.extend(
+                sysfs::aliases(host.natives, &pmu).iter().map(|name| format!("{pmu}/{name}/")),
+            );
+        }
+    }
+    names.sort();
+    names.dedup();
+    names
+}

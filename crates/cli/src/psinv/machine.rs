@@ -1,0 +1,168 @@
+//! The machine, in more detail than a record has.
+
+use std::collections::BTreeSet;
+
+use perfsuite_collector::machine::files::{entries, number, text};
+use perfsuite_events::Host;
+use serde::Serialize;
+
+const CPUS: &str = "/sys/devices/system/cpu";
+const NODES: &str = "/sys/devices/system/node";
+
+#[derive(Serialize)]
+pub struct Description {
+    pub system: System,
+    pub processor: Processor,
+    pub caches: Vec<Cache>,
+    pub numa_nodes: Vec<Node>,
+}
+
+#[derive(Serialize)]
+pub struct System {
+    pub host: Option<String>,
+    pub os: Option<String>,
+    pub os_release: Option<String>,
+    pub os_version: Option<String>,
+    pub architecture: &'static str,
+    pub cpus: u32,
+    pub allowed_cpus: Option<String>,
+    pub memory_mb: f64,
+    pub page_kb: u32,
+}
+
+#[derive(Serialize)]
+pub struct Processor {
+    pub vendor: String,
+    pub brand: Option<String>,
+    pub cpuid: String,
+    pub revision: String,
+    pub nominal_mhz: Option<f64>,
+    pub sockets: Option<usize>,
+    pub cores: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct Cache {
+    pub level: u32,
+    pub kind: String,
+    pub size_kb: u64,
+    pub line_bytes: Option<u32>,
+    /// 0: fully associative.
+    pub ways: Option<u32>,
+    /// Those that share it with CPU 0.
+    pub cpus: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Node {
+    pub node: u32,
+    pub cpus: Option<String>,
+    pub memory_mb: Option<f64>,
+    pub distances: Vec<u32>,
+}
+
+#[derive(Serialize)]
+pub struct Counters {
+    /// The name for `--cpu`.
+    pub cpu: &'static str,
+    pub cpu_title: &'static str,
+    pub pmus: Vec<String>,
+    pub general: u32,
+    pub fixed: usize,
+    pub smt: bool,
+    pub nmi_watchdog: bool,
+    pub perf_event_paranoid: Option<i32>,
+    pub libpfm4: Option<bool>,
+}
+
+pub fn describe() -> Description {
+    let machine = perfsuite_collector::machine::detect();
+    let kernel = |name| text(&format!("/proc/sys/kernel/{name}"));
+    Description {
+        system: System {
+            host: kernel("hostname"),
+            os: kernel("ostype"),
+            os_release: kernel("osrelease"),
+            os_version: kernel("version"),
+            architecture: std::env::consts::ARCH,
+            cpus: machine.cpu_count,
+            allowed_cpus: field("/proc/self/status", "Cpus_allowed_list:"),
+            memory_mb: machine.memory_mb,
+            page_kb: machine.page_kb,
+        },
+        processor: Processor {
+            vendor: machine.vendor,
+            brand: machine.brand,
+            cpuid: machine.cpuid,
+            revision: machine.revision,
+            nominal_mhz: (!machine.mhz_assumed).then_some(machine.mhz),
+            sockets: distinct("physical_package_id"),
+            cores: distinct("thread_siblings_list"),
+        },
+        caches: machine.caches.into_iter().map(cache).collect(),
+        numa_nodes: numbered(NODES, "node").into_iter().map(node).collect(),
+    }
+}
+
+pub fn counters(host: &Host, here: bool) -> Counters {
+    let has_pmu = host.has_pmu();
+    Counters {
+        cpu: host.model.name,
+        cpu_title: host.model.title,
+        pmus: host.pmus.iter().map(|pmu| pmu.name.clone()).collect(),
+        general: if has_pmu { host.probed_capacity().general } else { 0 },
+        fixed: if has_pmu { host.model.design.fixed_counters() } else { 0 },
+        smt: host.smt,
+        nmi_watchdog: host.watchdog,
+        perf_event_paranoid: number("/proc/sys/kernel/perf_event_paranoid").filter(|_| here),
+        libpfm4: here.then(perfsuite_collector::host::has_libpfm),
+    }
+}
+
+/// The word after `key`.
+fn field(path: &str, key: &str) -> Option<String> {
+    let contents = std::fs::read_to_string(path).ok()?;
+    contents.split_once(key)?.1.split_whitespace().next().map(str::to_owned)
+}
+
+/// The numbers of a directory's entries `PREFIXn`, in order.
+fn numbered(directory: &str, prefix: &str) -> BTreeSet<u32> {
+    entries(directory).iter().filter_map(|name| name.strip_prefix(prefix)?.parse().ok()).collect()
+}
+
+/// How many values the CPUs have for an attribute of their topology.
+fn distinct(attribute: &str) -> Option<usize> {
+    let read = |cpu| text(&format!("{CPUS}/cpu{cpu}/topology/{attribute}"));
+    let values: BTreeSet<_> = numbered(CPUS, "cpu").into_iter().filter_map(read).collect();
+    Some(values.len()).filter(|count| *count > 0)
+}
+
+fn cache(cache: perfsuite_format::Cache) -> Cache {
+    let directory = format!("{CPUS}/cpu0/cache");
+    let read = |index, name| text(&format!("{directory}/index{index}/{name}"));
+    let index = numbered(&directory, "index").into_iter().find(|index| {
+        read(*index, "level") == Some(cache.level.to_string())
+            && read(*index, "type").is_some_and(|kind| kind.eq_ignore_ascii_case(&cache.kind))
+    });
+    let ways = cache.associativity.ways;
+    Cache {
+        level: cache.level,
+        size_kb: cache.size,
+        line_bytes: cache.line_bytes,
+        ways: (ways > 0 || cache.associativity.full).then_some(ways),
+        cpus: index.and_then(|index| read(index, "shared_cpu_list")),
+        kind: cache.kind,
+    }
+}
+
+fn node(node: u32) -> Node {
+    let path = |name| format!("{NODES}/node{node}/{name}");
+    let memory_kb = field(&path("meminfo"), "MemTotal:").and_then(|kb| kb.parse::<f64>().ok());
+    let distances = text(&path("distance")).unwrap_or_default();
+    Node {
+        node,
+        cpus: text(&path("cpulist")),
+        memory_mb: memory_kb.map(|kb| kb / 1024.0),
+        distances: distances.split_whitespace().flat_map(str::parse).collect(),
+    }
+}

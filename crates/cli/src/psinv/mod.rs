@@ -1,0 +1,200 @@
+//! `psinv`: the machine, what can really be counted on it, and why not.
+
+mod events;
+mod machine;
+mod plans;
+mod selftest;
+mod text;
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::builder::{BoolishValueParser, PossibleValue, TypedValueParser};
+use perfsuite_events::cpu::Model;
+use perfsuite_events::names::nearest;
+use perfsuite_events::{Host, Plan, Selection, config, split_list};
+use perfsuite_format::Domain;
+use serde::Serialize;
+
+type Fallible<T = ()> = Result<T, Box<dyn Error>>;
+
+#[derive(Debug, clap::Parser)]
+#[command(
+    name = "psinv",
+    version,
+    about = "Shows the machine, what can be counted on it, and why not"
+)]
+#[command(group = clap::ArgGroup::new("chosen").args(["events", "config"]))]
+pub struct Arguments {
+    /// List each event with its meaning, and each preset with its vendor events
+    #[arg(short = 'p', long)]
+    pub presets: bool,
+    /// List the names of native events, one a line
+    #[arg(long, conflicts_with_all = ["presets", "chosen", "json"])]
+    pub native: bool,
+    /// Show these events, and how they would share the counters
+    #[arg(short, long, value_name = "A,B")]
+    pub events: Vec<String>,
+    /// Likewise for a configuration file or a stock list, such as flops
+    #[arg(short, long, value_name = "FILE|LIST")]
+    pub config: Option<PathBuf>,
+    /// Where events are counted: user (the default), kernel or all
+    #[arg(short, long)]
+    pub domain: Option<Domain>,
+    /// Write the events of -e or -c to a new configuration file; - is standard output
+    #[arg(short = 'o', long, value_name = "FILE", requires = "chosen", conflicts_with = "json")]
+    pub write_config: Option<PathBuf>,
+    /// Show the presets and plans of another CPU, without trying them
+    #[arg(long, value_name = "NAME", value_parser = ModelParser)]
+    pub cpu: Option<&'static Model>,
+    /// Whether that CPU has SMT on [default: on]
+    #[arg(long, value_name = "on|off", requires = "cpu", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    pub smt: Option<bool>,
+    /// Whether the NMI watchdog takes one of that CPU's counters [default: on]
+    #[arg(long, value_name = "on|off", requires = "cpu", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    pub watchdog: Option<bool>,
+    /// Run kernels with known answers, and compare the counts; exit with 1 if any is wrong
+    #[arg(long, conflicts_with_all = ["presets", "native", "chosen", "domain", "cpu"])]
+    pub selftest: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone)]
+struct ModelParser;
+
+impl TypedValueParser for ModelParser {
+    type Value = &'static Model;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        argument: Option<&clap::Arg>,
+        value: &std::ffi::OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let parse = |name: &str| {
+            let names = || Model::all().map(|model| model.name.to_owned());
+            Model::named(name).ok_or_else(|| match nearest(name, names()) {
+                Some(nearest) => format!("did you mean {nearest}? (--help lists the CPUs)"),
+                None => format!("the CPUs are {}", names().collect::<Vec<_>>().join(", ")),
+            })
+        };
+        parse.parse_ref(command, argument, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Model::all().map(|model| PossibleValue::new(model.name))))
+    }
+}
+
+/// All that is shown. With `--cpu`, nothing of this machine is in it.
+#[derive(Serialize)]
+struct Inventory {
+    schema: u32,
+    #[serde(flatten)]
+    machine: Option<machine::Description>,
+    counters: machine::Counters,
+    events: Vec<events::Event>,
+    plans: Vec<plans::Described>,
+}
+
+pub fn run(arguments: &Arguments) -> ExitCode {
+    match execute(arguments, &mut io::stdout().lock()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+            {
+                return ExitCode::SUCCESS;
+            }
+            eprintln!("psinv: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(arguments: &Arguments, out: &mut impl Write) -> Fallible {
+    let here = arguments.cpu.is_none();
+    let host = arguments.cpu.map_or_else(perfsuite_collector::host::detect, |model| Host {
+        smt: arguments.smt.unwrap_or(true),
+        watchdog: arguments.watchdog.unwrap_or(true),
+        ..Host::typical(model)
+    });
+    if arguments.selftest {
+        return selftest::run(&host, arguments.json, out);
+    }
+    if arguments.native {
+        return Ok(events::native_names(&host)
+            .iter()
+            .try_for_each(|name| writeln!(out, "{name}"))?);
+    }
+
+    let (chosen, domain) = chosen_plan(arguments, &host)?;
+    let subject = events::Subject { host: &host, here, domain: domain.unwrap_or_default() };
+    let (events, plans) = match &chosen {
+        Some(plan) => (subject.events_of(plan)?, vec![plans::describe("chosen", plan)]),
+        None => (subject.all_events()?, plans::defaults(subject.domain, &host)?),
+    };
+    if let (Some(path), Some(plan)) = (&arguments.write_config, &chosen) {
+        write_config(path, &config::to_xml(&plan.events, domain), out)?;
+        for event in &events {
+            if let Some(cause) = &event.cause {
+                eprintln!("psinv: warning: {} is unavailable: {cause}", event.name);
+            }
+        }
+        return Ok(());
+    }
+
+    let machine = here.then(machine::describe);
+    let counters = machine::counters(&host, here);
+    let inventory = Inventory { schema: 1, machine, counters, events, plans };
+    if arguments.json {
+        return write_json(&inventory, out);
+    }
+    let detailed = arguments.presets || !here || chosen.is_some();
+    Ok(text::write(out, &inventory, detailed, chosen.is_some())?)
+}
+
+/// The plan for `-e` or `-c`, and the domain that an option or the file asks for.
+fn chosen_plan(arguments: &Arguments, host: &Host) -> Fallible<(Option<Plan>, Option<Domain>)> {
+    if let Some(name) = &arguments.config {
+        let config = config::load(name, false)?;
+        if config.profile && arguments.write_config.is_some() {
+            return Err(format!(
+                "{} asks for samples, and only lists can be written",
+                name.display()
+            )
+            .into());
+        }
+        let domain = arguments.domain.or(config.domain);
+        return Ok((Some(config.plan(domain.unwrap_or_default(), host)?), domain));
+    }
+    if arguments.events.is_empty() {
+        return Ok((None, arguments.domain));
+    }
+    let names: Vec<_> = arguments.events.iter().flat_map(|list| split_list(list)).collect();
+    if names.is_empty() {
+        return Err("-e names no event".into());
+    }
+    let domain = arguments.domain.unwrap_or_default();
+    Ok((Some(perfsuite_events::plan(&Selection::Named(names), domain, host)?), arguments.domain))
+}
+
+fn write_config(path: &Path, xml: &str, out: &mut impl Write) -> Fallible {
+    if path == Path::new("-") {
+        return Ok(out.write_all(xml.as_bytes())?);
+    }
+    let written = File::create_new(path).and_then(|mut file| file.write_all(xml.as_bytes()));
+    Ok(written.map_err(|error| format!("cannot create {}: {error}", path.display()))?)
+}
+
+fn write_json(value: &impl Serialize, out: &mut impl Write) -> Fallible {
+    Ok(writeln!(out, "{}", serde_json::to_string_pretty(value)?)?)
+}

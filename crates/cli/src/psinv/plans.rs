@@ -1,0 +1,85 @@
+//! How events share the counters.
+
+use perfsuite_events::{Counter, EventError, Host, Plan, Selection};
+use perfsuite_format::Domain;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Described {
+    /// `psrun-preload` or `psrun` for their defaults, or else `chosen`.
+    pub name: &'static str,
+    pub multiplexed: bool,
+    pub groups: Vec<Group>,
+    pub unavailable: Vec<Unavailable>,
+}
+
+/// Counters that the kernel schedules together.
+#[derive(Serialize)]
+pub struct Group {
+    /// Those that read any of its counters.
+    pub events: Vec<String>,
+    pub counters: Vec<Encoding>,
+}
+
+#[derive(Serialize)]
+pub struct Encoding {
+    pub perf_type: u32,
+    pub config: String,
+    pub config1: String,
+    pub config2: String,
+    pub domain: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct Unavailable {
+    pub name: String,
+    pub reason: &'static str,
+    pub cause: &'static str,
+}
+
+pub fn defaults(domain: Domain, host: &Host) -> Result<Vec<Described>, EventError> {
+    let described =
+        |(name, selection)| Ok(describe(name, &perfsuite_events::plan(&selection, domain, host)?));
+    [("psrun-preload", Selection::Fitting), ("psrun", Selection::Multiplexed)]
+        .into_iter()
+        .map(described)
+        .collect()
+}
+
+pub fn describe(name: &'static str, plan: &Plan) -> Described {
+    let group = |range: &std::ops::Range<usize>| {
+        let reads_it = |event: &&perfsuite_events::PlannedEvent| {
+            event.terms.iter().flatten().any(|term| range.contains(&term.counter))
+        };
+        Group {
+            events: plan.events.iter().filter(reads_it).map(|event| event.name.clone()).collect(),
+            counters: plan.counters[range.clone()].iter().map(encoding).collect(),
+        }
+    };
+    let unavailable = plan.events.iter().filter_map(|event| {
+        let reason = event.terms.as_ref().err()?;
+        Some(Unavailable {
+            name: event.name.clone(),
+            reason: reason.as_str(),
+            cause: reason.cause(),
+        })
+    });
+    Described {
+        name,
+        multiplexed: plan.multiplexed,
+        groups: plan.groups.iter().map(group).collect(),
+        unavailable: unavailable.collect(),
+    }
+}
+
+fn encoding(counter: &Counter) -> Encoding {
+    let [config, config1, config2] =
+        [counter.config, counter.config1, counter.config2].map(|bits| format!("{bits:#x}"));
+    Encoding {
+        perf_type: counter.perf_type,
+        config,
+        config1,
+        config2,
+        domain: counter.domain.as_str(),
+    }
+}

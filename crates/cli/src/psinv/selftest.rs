@@ -1,0 +1,87 @@
+//! `psinv --selftest`: expected against counted.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use perfsuite_collector::selftest::{self, Check};
+use perfsuite_events::Host;
+use serde_json::{Value, json};
+
+use super::{Fallible, write_json};
+
+const RESULTS: [&str; 3] = ["passed", "failed", "skipped"];
+
+fn result(check: &Check) -> &'static str {
+    match check.passed() {
+        Ok(true) => "passed",
+        Ok(false) => "failed",
+        Err(_) => "skipped",
+    }
+}
+
+pub(super) fn run(host: &Host, as_json: bool, out: &mut impl Write) -> Fallible {
+    let checks = selftest::run(host)?;
+    let [passed, failed, skipped] =
+        RESULTS.map(|wanted| checks.iter().filter(|check| result(check) == wanted).count());
+    if as_json {
+        let checks: Vec<_> = checks.iter().map(to_json).collect();
+        let all = json!({
+            "schema": 1, "cpu": host.model.name,
+            "passed": passed, "failed": failed, "skipped": skipped, "checks": checks,
+        });
+        write_json(&all, out)?;
+    } else {
+        table(&checks, out)?;
+        writeln!(
+            out,
+            "{passed} passed, {failed} failed, {skipped} skipped (presets: {})",
+            host.model.name
+        )?;
+        if checks.iter().all(|check| !check.event.starts_with("PAPI_") || check.counted.is_err()) {
+            writeln!(out, "No hardware count was checked.")?;
+        }
+    }
+    match (passed, failed) {
+        (0, 0) => Err("nothing could be checked, since no event counts here".into()),
+        (_, 0) => Ok(()),
+        _ => {
+            Err("some counts are wrong on this machine; do not trust the events that failed".into())
+        }
+    }
+}
+
+fn to_json(check: &Check) -> Value {
+    json!({
+        "kernel": check.kernel,
+        "event": check.event,
+        "expected": check.expected,
+        "counted": check.counted.ok(),
+        "error": check.error().ok(),
+        "tolerance": check.tolerance,
+        "result": result(check),
+        "reason": check.counted.err().map(|reason| reason.as_str()),
+    })
+}
+
+fn table(checks: &[Check], out: &mut impl Write) -> io::Result<()> {
+    let mut row = |[kernel, event, expected, counted, error, result]: [&str; 6]| {
+        writeln!(out, "{kernel:20}{event:24}{expected:>11}{counted:>11}{error:>9}  {result}")
+    };
+    row(["Kernel", "Event", "Expected", "Counted", "Error", "Result"])?;
+    for check in checks {
+        let counted = check.counted.map_or("-".to_owned(), |count| count.to_string());
+        let error = check.error().map_or("-".to_owned(), |error| format!("{:+.2}%", 100.0 * error));
+        let result = match check.passed() {
+            Ok(true) => "passed".to_owned(),
+            Ok(false) => "FAILED".to_owned(),
+            Err(reason) => format!("skipped ({reason})"),
+        };
+        row([&check.kernel, &check.event, &check.expected.to_string(), &counted, &error, &result])?;
+    }
+    writeln!(out)?;
+    for reason in checks.iter().filter_map(|check| check.counted.err()).collect::<BTreeSet<_>>() {
+        let remedy = reason.remedy().map(|remedy| format!("; {remedy}")).unwrap_or_default();
+        writeln!(out, "{reason}: {}{remedy}", reason.cause())?;
+    }
+    Ok(())
+}
