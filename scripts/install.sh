@@ -16,7 +16,7 @@ prefix=$(realpath "$1")
 cd "$(dirname "$0")/.."
 
 messages=$(cargo build --locked --profile "$profile" --package perfsuite-rs \
-  --message-format json-render-diagnostics)
+  --package perfsuite-api --message-format json-render-diagnostics)
 # The launcher's build script has built the libraries that it carries.
 carried=$(sed -n 's/.*"out_dir":"\([^"]*perfsuite-launcher[^"]*\)".*/\1/p' <<<"$messages")
 built=${CARGO_TARGET_DIR:-target}/${CARGO_BUILD_TARGET:+$CARGO_BUILD_TARGET/}$directory
@@ -29,6 +29,19 @@ for source in crates/cli/src/bin/*.rs; do
 done
 put 644 bin scripts/psenv.sh
 put 755 lib "$carried"/libpsrun*.so
+# One library under all its names, so that any link line gives a process one collector.
+install --compare --mode 755 "$built/libperfsuite.so" "$prefix/lib/libperfsuite.so.1"
+put 644 lib "$built/libperfsuite.a"
+put 644 lib/pkgconfig include/pkgconfig/perfsuite.pc
+link() { [ "$(readlink "$prefix/lib/$2")" = "$1" ] || ln -sf "$1" "$prefix/lib/$2"; }
+link libperfsuite.so.1 libperfsuite.so
+for name in pshwpc pshwpc_r; do
+  link libperfsuite.so.1 "lib$name.so"
+  link libperfsuite.a "lib$name.a"
+  link perfsuite.pc "pkgconfig/$name.pc"
+done
+put 644 include include/*.h include/*.f90
+put 644 share/perfsuite/examples examples/api/*
 find xml -name '*.xml' | while read -r file; do
   put 644 "share/perfsuite/$(dirname "$file")" "$file"
 done

@@ -39,6 +39,8 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir -m 755 "$scratch/root"
 cp -a . "$scratch/root/work"
 [ -z "$prefix" ] || cp -a "$prefix/." "$scratch/root/opt"
+# The guest has no linker, and would take seconds to unpack these.
+rm -f "$scratch"/root/opt/lib/*.a
 install "$here/init" "$scratch/root"
 printf '%s\n' "$1" >"$scratch/root/script"
 { cat "${layers[@]}" && (cd "$scratch/root" && pack_layer); } >"$scratch/initramfs"

@@ -9,6 +9,7 @@
 
 mod allocator;
 mod annotation;
+mod api;
 mod exec;
 mod exit;
 mod linking;

@@ -25,11 +25,15 @@ pub fn remember_standard_error() {
 }
 
 pub fn say(message: fmt::Arguments) {
+    say_as("psrun", message);
+}
+
+pub fn say_as(speaker: &str, message: fmt::Arguments) {
     let now = identify_standard_error();
     if now.is_none() || FIRST_STANDARD_ERROR.get().is_some_and(|first| *first != now) {
         return;
     }
-    let text = Buffer::<1000>::of(format_args!("psrun: {message}"));
+    let text = Buffer::<1000>::of(format_args!("{speaker}: {message}"));
     let line = Buffer::<1024>::of(format_args!("{text}\n"));
     let _ = without_io_signals(|| write_all(STANDARD_ERROR, line.as_bytes()));
 }

@@ -1,5 +1,6 @@
 //! The measurement of this process, from its start to its last record.
 
+pub(crate) mod named;
 mod record;
 mod render;
 pub mod sites;
@@ -196,6 +197,7 @@ impl Session {
             self.locked(|pass, state| {
                 self.advance_all(pass, state, true);
                 PAUSED.store(paused, Relaxed);
+                self.pause_named_regions(pass, paused);
             });
         }
     }

@@ -17,6 +17,8 @@ use crate::thread::ledger::Tenancy;
 
 /// Later ones are summed, so that memory and the file stay bounded.
 const ENDED_THREADS_KEPT_APART: u32 = 1024;
+/// Threads with many named regions reach this first.
+const FULLEST_ARCHIVE_BYTES: usize = 64 << 20;
 
 impl Session {
     /// Writes the process's last record. Later calls do nothing.
@@ -118,7 +120,9 @@ impl Session {
             }
             return true;
         }
-        if state.archived == ENDED_THREADS_KEPT_APART {
+        if state.archived == ENDED_THREADS_KEPT_APART
+            || state.archive.as_str().len() > FULLEST_ARCHIVE_BYTES
+        {
             return false;
         }
         state.archived += 1;

@@ -128,6 +128,7 @@ impl Session {
             self.mpi_calls(slot, scale).for_each(|call| writer.mpi_call(&call));
             omp_regions(slot, &ledger, scale).for_each(|region| writer.omp_region(&region));
         }
+        slot.named.get().inspect(|regions| regions.render(writer, self.shape.plan, scale));
         writer.end_report();
     }
 

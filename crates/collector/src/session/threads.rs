@@ -63,6 +63,7 @@ impl Session {
     fn enrol(&self, pass: &Pass, state: &mut State, slot: &Slot, tid: i32, role: Role) {
         let now = clock::ticks();
         slot.restart(role, now);
+        slot.restart_named_regions();
         let mut ledger = slot.ledger.get(pass);
         ledger.clear(Tenancy::Live);
         let entry = &mut ledger.entry;
@@ -175,6 +176,7 @@ fn add_thread(sums: &Slot, sums_ledger: &mut Ledger, slot: &Slot, ledger: &Ledge
         pairs.for_each(|(sum, more)| sum.add(more.get()));
     };
     sums_ledger.absorb(ledger);
+    sums.absorb_named_regions(slot);
     let regions = &slot.timeline.regions[..sites::rows_in_use()];
     add(sums.timeline.regions.as_flattened(), regions.as_flattened());
     let (row, column, ticks) = ledger.entry.unbooked;

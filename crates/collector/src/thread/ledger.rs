@@ -129,6 +129,7 @@ impl Ledger {
         if entry.tenancy != Tenancy::Live {
             return;
         }
+        slot.named.get().inspect(|regions| regions.look(slot.gauges()));
         counters::read(slot.shape.plan, slot.descriptors, |index, count| {
             let Some(tally) = tallies.get_mut(index) else { return };
             match count {

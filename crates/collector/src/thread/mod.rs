@@ -64,6 +64,7 @@ pub struct Slot {
     /// Calls and ticks, for each MPI function.
     pub(crate) mpi_calls: &'static [[Word; 2]],
     pub(crate) teams: Teams,
+    pub(crate) named: crate::regions::OnDemand,
     pub start: Start,
     signal_stack: usize,
     pub(crate) ledger: Gated<Ledger>,
@@ -92,6 +93,7 @@ impl Slot {
             timeline: Timeline::new(pages.table(REGION_ROWS)?),
             mpi_calls: pages.table(shape.mpi_functions)?,
             teams: Teams::new(pages.table(TEAM_END_ROWS)?),
+            named: Default::default(),
             in_mpi: Word::new(0),
             role: Word::new(0),
             start: Start::default(),
@@ -121,6 +123,7 @@ impl Slot {
     pub(crate) fn vacate(&self) {
         self.timeline.vacate();
         self.teams.vacate();
+        self.named.get().inspect(|regions| regions.vacate());
         self.in_mpi.set(self.in_mpi.get() & !activity::INSIDE);
     }
 
