@@ -11,6 +11,8 @@ pub struct Host {
     pub watchdog: bool,
     /// Cores have more than one hardware thread, which halves the counters of some CPUs.
     pub smt: bool,
+    /// A hypervisor may have kept some of the model's counters.
+    pub may_be_virtual: bool,
     pub natives: &'static dyn Natives,
 }
 
@@ -33,7 +35,7 @@ impl Host {
         Capacity { design, general: design.general_counters(smt), smt, watchdog }
     }
 
-    /// The counters that the kernel really grants. A hypervisor may keep some for itself.
+    /// The counters that the kernel really grants. Finding out takes a few system calls.
     pub fn probed_capacity(&self) -> Capacity {
         let capacity = self.capacity();
         let probed = (self.pmus.len() == 1).then(|| self.natives.general_counters()).flatten();
@@ -43,7 +45,7 @@ impl Host {
     /// A machine with this CPU as distributions set it up: SMT and the watchdog are on.
     pub fn typical(model: &'static Model) -> Self {
         let pmus = vec![CorePmu { name: "cpu".to_owned(), perf_type: crate::TYPE_RAW }];
-        Self { model, pmus, watchdog: true, smt: true, natives: &NoNatives }
+        Self { model, pmus, watchdog: true, smt: true, may_be_virtual: false, natives: &NoNatives }
     }
 }
 

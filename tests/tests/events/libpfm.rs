@@ -171,10 +171,21 @@ fn x86_encodings_are_libpfms() {
     check_on_this_host(&X86, "libpfm.so.4");
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
-#[ignore = "needs PS_TEST_LIBPFM to name a libpfm.so.4 newer than 4.13, such as PAPI 7.2's"]
-fn the_newest_x86_encodings_are_libpfms() {
-    check_on_this_host(&X86_AFTER_4_13, &std::env::var("PS_TEST_LIBPFM").unwrap());
+fn the_newest_x86_encodings_are_those_of_papis_libpfm() {
+    let scratch = Scratch::new();
+    let papi = perfsuite_tests::project_root().join("target/papi-7.2");
+    let (library, papi) = (papi.join("lib/libpfm.so.4"), papi.display());
+    if !library.exists() {
+        if !scratch.run("command -v micromamba").status.success() {
+            return skipped("all", "PAPI 7.2 comes from conda-forge, and micromamba is missing");
+        }
+        scratch.ok(&format!(
+            "micromamba create --yes --prefix '{papi}' --channel conda-forge papi=7.2"
+        ));
+    }
+    check_on_this_host(&X86_AFTER_4_13, library.to_str().unwrap());
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod libpfm;
 mod probe;
 
+use std::sync::OnceLock;
+
 use perfsuite_events::cpu::{GENERIC, Model};
 use perfsuite_events::{CorePmu, Host, LibpfmError, LibpfmEvent, Natives, TYPE_RAW};
 
@@ -19,7 +21,14 @@ pub fn detect() -> Host {
     let watchdog = flag("/proc/sys/kernel/nmi_watchdog");
     // Kernels before 4.19 do not tell; fewer counters is the safe guess.
     let smt = !pmus.is_empty() && number("/sys/devices/system/cpu/smt/active") != Some(0);
-    Host { model, pmus, watchdog, smt, natives: &ThisMachine }
+    Host {
+        model,
+        pmus,
+        watchdog,
+        smt,
+        may_be_virtual: !Processor::get().bare_metal,
+        natives: &ThisMachine,
+    }
 }
 
 /// libpfm4 can be loaded, so its names of events are understood.
@@ -46,7 +55,8 @@ struct ThisMachine;
 
 impl Natives for ThisMachine {
     fn general_counters(&self) -> Option<u32> {
-        probe::general_counters()
+        static COUNTERS: OnceLock<Option<u32>> = OnceLock::new();
+        *COUNTERS.get_or_init(probe::general_counters)
     }
 
     fn sysfs_text(&self, path: &str) -> Option<String> {

@@ -16,6 +16,8 @@ pub(crate) struct Processor {
     /// PerfSuite's `cpuidinfo`.
     pub description: String,
     pub revision: u32,
+    /// Certainly so; an Arm machine does not tell.
+    pub bare_metal: bool,
     bogomips: Option<f64>,
 }
 
@@ -25,7 +27,7 @@ impl Processor {
         PROCESSOR.get_or_init(|| {
             #[cfg(target_arch = "x86_64")]
             if bare_metal::is_this() {
-                return bare_metal::processor();
+                return Self { bare_metal: true, ..bare_metal::processor() };
             }
             Self::from_cpuinfo(&text(CPUINFO).unwrap_or_default())
         })
@@ -68,6 +70,7 @@ impl Processor {
             brand: brand.map(str::to_owned),
             description: format!("family: {family}, model: {model}, stepping: {stepping}"),
             revision: stepping,
+            bare_metal: false,
             bogomips: None,
         }
     }
@@ -94,6 +97,7 @@ impl Processor {
                 "implementer: {implementer:#x}, part: {part:#x}, r{variant}p{revision}"
             ),
             revision,
+            bare_metal: false,
             bogomips: None,
         }
     }

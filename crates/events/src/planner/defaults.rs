@@ -66,7 +66,9 @@ fn add_first_that_fits(events: &mut Vec<Meaning>, mut candidates: Vec<Meaning>, 
         let formulas = events.iter().chain([candidate]).flat_map(|event| &event.formulas);
         let terms = formulas.flat_map(|[fewest, _]| fewest);
         let counters: Vec<Counter> = terms.map(|(source, _)| source.counter).collect();
-        candidate.formulas.is_err() || host.capacity().fits(&counters)
+        let capacity =
+            || if host.may_be_virtual { host.probed_capacity() } else { host.capacity() };
+        candidate.formulas.is_err() || capacity().fits(&counters)
     };
     let chosen = match candidates.iter().position(fits) {
         Some(index) => candidates.swap_remove(index),

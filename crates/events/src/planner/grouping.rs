@@ -30,6 +30,8 @@ pub(super) struct Grouping {
     pub multiplexed: bool,
     /// How many events have more operands than the PMU can count at once.
     pub split: usize,
+    /// Those of them that subtract, which magnifies the error of counting at different times.
+    pub split_differences: usize,
     capacity: Capacity,
     demands: Vec<Demand>,
 }
@@ -38,13 +40,25 @@ impl Grouping {
     pub fn new(events: &[Meaning], formula: usize, capacity: Capacity) -> Result<Self, EventError> {
         let (sources, needs) = distinct_sources(events, formula)?;
         let demands = sources.iter().map(|source| capacity.demand(&source.counter)).collect();
-        let (groups, multiplexed, split) = (Vec::new(), false, 0);
-        let mut this =
-            Self { formula, sources, needs, groups, multiplexed, split, capacity, demands };
+        let mut this = Self {
+            formula,
+            sources,
+            needs,
+            groups: Vec::new(),
+            multiplexed: false,
+            split: 0,
+            split_differences: 0,
+            capacity,
+            demands,
+        };
 
         this.multiplexed = !this.fits(this.needs.iter().fold(0, |all, need| all | need));
-        for need in this.needs.clone() {
-            this.seed(need);
+        for (event, need) in events.iter().zip(this.needs.clone()) {
+            if this.seed(need) > 1 {
+                let mut terms = event.formulas.iter().flat_map(|formulas| &formulas[formula]);
+                this.split += 1;
+                this.split_differences += usize::from(terms.any(|(_, weight)| *weight < 0));
+            }
         }
         this.join_sharing();
         this.join(this.generic(CYCLES), this.generic(INSTRUCTIONS));
@@ -65,10 +79,10 @@ impl Grouping {
         self.capacity.serves(members(set).map(|index| self.demands[index]))
     }
 
-    /// Gives an event's operands a group, or as few as can hold them.
-    fn seed(&mut self, need: Set) {
+    /// Gives an event's operands a group, or as few as can hold them. Returns how many it added.
+    fn seed(&mut self, need: Set) -> usize {
         if need == 0 || self.groups.iter().any(|group| group & need == need) {
-            return;
+            return 0;
         }
         let first = self.groups.len();
         for operand in members(need).map(|index| 1 << index) {
@@ -77,7 +91,7 @@ impl Grouping {
                 None => self.groups.push(operand),
             }
         }
-        self.split += usize::from(self.groups.len() > first + 1);
+        self.groups.len() - first
     }
 
     /// Merges groups that have counters in common, those with the most first.

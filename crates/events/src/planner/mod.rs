@@ -11,6 +11,9 @@ use crate::names::{Meaning, Resolver};
 use crate::{EventError, Host, MAX_COUNTERS, Plan};
 use grouping::Grouping;
 
+/// No hypervisor that exposes a PMU leaves fewer counters.
+const ALWAYS_GRANTED: usize = 2;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Selection {
     /// Cycles and instructions, then FLOPs and last-level misses as far as they fit.
@@ -29,8 +32,8 @@ pub fn plan(selection: &Selection, domain: Domain, host: &Host) -> Result<Plan, 
         Selection::Named(names) => named(&resolver, names)?,
     };
     let mut grouping = best_grouping(&events, host.capacity())?;
-    // Groups are about to be filled to the brim, so it is worth asking where the brim is.
-    if grouping.multiplexed {
+    // Asking the kernel pays where groups get filled to the brim, or the brim may be lower.
+    if grouping.multiplexed || host.may_be_virtual && grouping.sources.len() > ALWAYS_GRANTED {
         let probed = host.probed_capacity();
         if probed != host.capacity() {
             grouping = best_grouping(&events, probed)?;
@@ -65,7 +68,9 @@ fn best_grouping(events: &[Meaning], capacity: Capacity) -> Result<Grouping, Eve
     if !fewest.multiplexed || !events.iter().any(has_choice) {
         return Ok(fewest);
     }
-    let cost = |grouping: &Grouping| (grouping.multiplexed, grouping.split, grouping.groups.len());
+    let cost = |grouping: &Grouping| {
+        (grouping.multiplexed, grouping.split_differences, grouping.split, grouping.groups.len())
+    };
     let shared = Grouping::new(events, 1, capacity).ok();
     Ok(shared.filter(|shared| cost(shared) < cost(&fewest)).unwrap_or(fewest))
 }

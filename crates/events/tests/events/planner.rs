@@ -143,15 +143,16 @@ fn a_ratios_events_share_a_group() {
     assert_eq!(group(0), group(11));
 }
 
+#[derive(Debug)]
+struct TwoCounters;
+impl Natives for TwoCounters {
+    fn general_counters(&self) -> Option<u32> {
+        Some(2)
+    }
+}
+
 #[test]
 fn groups_shrink_to_the_counters_that_a_hypervisor_grants() {
-    #[derive(Debug)]
-    struct TwoCounters;
-    impl Natives for TwoCounters {
-        fn general_counters(&self) -> Option<u32> {
-            Some(2)
-        }
-    }
     let plan = plan(&raw_codes(0x70..0x78), &Host { natives: &TwoCounters, ..host("neoverse-n1") });
     assert_eq!(plan.groups, [0..2, 2..4, 4..6, 6..8]);
 }
@@ -180,4 +181,25 @@ fn a_hybrid_cpu_opens_each_event_on_each_type_of_core() {
         opened(hybrid([("armv8_cortex_a53", 8), ("armv8_cortex_a57", 9)])),
         [(8, 0x11), (8, 0x08), (9, 0x11), (9, 0x08)]
     );
+}
+
+#[test]
+fn the_preload_default_fits_a_small_virtual_machine() {
+    let small = Host {
+        natives: &TwoCounters,
+        may_be_virtual: true,
+        watchdog: false,
+        ..host("neoverse-v1")
+    };
+    let plan = default(Selection::Fitting, &small);
+    assert!(!plan.multiplexed);
+    assert_eq!(outcomes(&plan)[2..], [("FP_OPS", Some(Reason::WouldMultiplex)), ("L3_TCM", None)]);
+}
+
+#[test]
+fn flops_that_must_be_split_are_a_sum_and_no_difference() {
+    let plan =
+        plan("PAPI_FP_OPS", &Host { natives: &TwoCounters, may_be_virtual: true, ..host("skx") });
+    assert!(plan.multiplexed && plan.groups.iter().all(|group| group.len() <= 2));
+    assert!(plan.events[0].terms.as_ref().unwrap().iter().all(|term| term.weight > 0));
 }
