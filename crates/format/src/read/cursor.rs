@@ -10,7 +10,7 @@ use super::{Error, MAX_TOKEN_BYTES, Problem, Result, Value};
 ///
 /// A DOCTYPE is never followed, and entities that one declares are refused.
 pub struct Cursor<R> {
-    tokens: Tokens<R>,
+    pub(super) tokens: Tokens<R>,
 }
 
 impl<R: BufRead> Cursor<R> {

@@ -34,6 +34,16 @@ impl<R: BufRead> Input<R> {
         self.position += bytes;
     }
 
+    /// How much of the document has been read.
+    pub fn offset(&self) -> u64 {
+        self.bytes_before + self.position as u64
+    }
+
+    /// What has been read from `offset` on, if the window still holds it.
+    pub fn since(&self, offset: u64) -> Option<&str> {
+        self.window.get(offset.checked_sub(self.bytes_before)? as usize..self.position)
+    }
+
     pub fn line(&self) -> u64 {
         1 + self.lines_before + lines(&self.window[..self.position])
     }

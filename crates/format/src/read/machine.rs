@@ -10,6 +10,13 @@ const NO_WAYS: Associativity = Associativity { full: false, ways: 0 };
 
 impl Reader {
     pub fn machine(&mut self, xml: &mut Cursor<impl BufRead>) -> Result<Arc<Machine>> {
+        // With a file for each thread, this is a third of all the text, and the same on each host.
+        if let Some((machine, Some(spelling))) = &self.machine
+            && xml.tokens.skip_known(spelling)
+        {
+            return Ok(machine.clone());
+        }
+        let start = xml.tokens.input.offset();
         let mut machine = Machine {
             cpu_count: 0,
             vendor: String::new(),
@@ -25,8 +32,12 @@ impl Reader {
             page_kb: 0,
         };
         fields(xml, &mut machine)?;
-        let known = self.machine.take().filter(|known| **known == machine);
-        Ok(self.machine.insert(known.unwrap_or_else(|| Arc::new(machine))).clone())
+        let spelling =
+            xml.tokens.input.since(start).filter(|text| text.ends_with("</machineinfo>"));
+        let known = self.machine.take().map(|(known, _)| known).filter(|known| **known == machine);
+        let machine = known.unwrap_or_else(|| Arc::new(machine));
+        self.machine = Some((machine.clone(), spelling.map(str::to_owned)));
+        Ok(machine)
     }
 }
 

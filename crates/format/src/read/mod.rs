@@ -53,7 +53,8 @@ pub fn open(path: &Path) -> Result<BufReader<File>> {
 #[derive(Default)]
 pub struct Reader {
     names: foldhash::HashSet<Text>,
-    machine: Option<Arc<Machine>>,
+    /// The last machine, and how it was spelt if it can be recognised by that.
+    machine: Option<(Arc<Machine>, Option<String>)>,
 }
 
 impl Reader {

@@ -17,7 +17,7 @@ pub(super) struct Tokens<R> {
     pub text: String,
     /// Nothing but spaces has been read.
     pub at_start: bool,
-    input: Input<R>,
+    pub input: Input<R>,
     open: OpenElements,
 }
 
@@ -105,6 +105,16 @@ impl<R: BufRead> Tokens<R> {
         self.input.advance(text.len() + end);
         self.open.pop();
         true
+    }
+
+    /// Passes over the rest of the element if that is `known`: the rest of a sound one of its name.
+    pub fn skip_known(&mut self, known: &str) -> bool {
+        let is_known = !self.open.empty && self.input.rest().starts_with(known);
+        if is_known {
+            self.input.advance(known.len());
+            self.open.pop();
+        }
+        is_known
     }
 
     /// Unless it is to `keep_text`, spaces are passed over.

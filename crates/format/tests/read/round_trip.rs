@@ -175,8 +175,13 @@ proptest! {
     fn one_report_comes_back(reports in reports_of_a_process()) {
         let mut writer = Writer::single(String::new(), Syntax::Xml);
         writer.report(&reports[0], None);
-        let read = read::reports(writer.finish().unwrap().as_bytes()).unwrap();
-        prop_assert_eq!(&read[..], &reports[..1]);
+        let (text, mut reader, mut read) = (writer.finish().unwrap(), read::Reader::default(), Vec::new());
+        // The second time, the reader knows the machine; the third, one that is nearly the same.
+        for text in [&text, &text, &text.replace("1024.25", "1024.75")] {
+            reader.read(text.as_bytes(), |report| read.push(report)).unwrap();
+        }
+        prop_assert_eq!([&read[0], &read[1]], [&reports[0]; 2]);
+        prop_assert_eq!(read[2].machine.as_ref().unwrap().memory_mb, 1024.75);
     }
 
     #[test]

@@ -25,6 +25,11 @@ impl Spread {
         Self { count: self.count + 1, total: self.total + value, min, max }
     }
 
+    pub fn join(self, other: Self) -> Self {
+        let (min, max) = (self.min.min(other.min), self.max.max(other.max));
+        Self { count: self.count + other.count, total: self.total + other.total, min, max }
+    }
+
     /// With as many zeros as make `count` values.
     pub fn padded_to(self, count: usize) -> Self {
         if count > self.count { Self { count, min: self.min.min(0.0), ..self } } else { self }

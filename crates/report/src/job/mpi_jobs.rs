@@ -23,6 +23,7 @@ pub(super) struct MpiJob<'a> {
     ended: f64,
 }
 
+#[derive(Clone, Copy)]
 struct Candidate<'a> {
     index: usize,
     process: &'a Process,
@@ -30,6 +31,13 @@ struct Candidate<'a> {
     rank: u32,
     /// Of the outermost wrapper that has the same rank: the launcher's daemon on that host.
     parent: u32,
+}
+
+impl<'a> Candidate<'a> {
+    /// What a rank has in common with its wrappers and children.
+    fn family(&self) -> (u32, &'a str, Option<&'a str>, &'a str) {
+        (self.rank, &self.info.launch, self.info.run.as_deref(), &self.process.host)
+    }
 }
 
 /// Oldest first.
@@ -54,7 +62,7 @@ pub(super) fn find(processes: &[Process]) -> Vec<MpiJob<'_>> {
 /// The processes that initialised MPI; in a launch with none, the busiest one of each rank that
 /// the environment gave. In order of their start.
 fn candidates(processes: &[Process]) -> Vec<Candidate<'_>> {
-    let mut families: HashMap<_, Vec<Candidate>> = HashMap::default();
+    let mut all = Vec::new();
     let mut launches_with_mpi = HashSet::default();
     for (index, process) in processes.iter().enumerate() {
         let Some(info) = process.info() else { continue };
@@ -63,26 +71,24 @@ fn candidates(processes: &[Process]) -> Vec<Candidate<'_>> {
         if info.uses_mpi {
             launches_with_mpi.insert(&info.launch);
         }
-        let candidate = Candidate { index, process, info, rank, parent: info.parent_pid };
-        let key = (&info.launch, &info.run, &process.host, rank);
-        families.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(candidate);
+        all.push(Candidate { index, process, info, rank, parent: info.parent_pid });
     }
-    let mut candidates = Vec::new();
-    for ((launch, ..), mut family) in families {
-        family.sort_by_key(|member| member.info.started);
-        let parent = family[0].parent;
-        if launches_with_mpi.contains(launch) {
-            family.retain(|member| member.info.uses_mpi);
-        } else if family.len() > 1 {
-            let busiest = family.into_iter().map(|member| (member.process.effort(), member));
-            family = Vec::from_iter(busiest.max_by(|a, b| a.0.total_cmp(&b.0)).map(|most| most.1));
+    all.sort_unstable_by_key(|one| (one.family(), one.info.started, one.index));
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for family in all.chunk_by(|one, other| one.family() == other.family()) {
+        let before = candidates.len();
+        if launches_with_mpi.contains(&family[0].info.launch) {
+            candidates.extend(family.iter().filter(|member| member.info.uses_mpi));
+        } else {
+            let busiest =
+                family.iter().max_by(|a, b| a.process.effort().total_cmp(&b.process.effort()));
+            candidates.extend(busiest);
         }
-        if let [only] = &mut family[..] {
-            only.parent = parent;
+        if let [only] = &mut candidates[before..] {
+            only.parent = family[0].parent;
         }
-        candidates.extend(family);
     }
-    candidates.sort_by_key(|candidate| (candidate.info.started, candidate.index));
+    candidates.sort_unstable_by_key(|candidate| (candidate.info.started, candidate.index));
     candidates
 }
 

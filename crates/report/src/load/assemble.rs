@@ -96,8 +96,9 @@ struct Identity {
 /// Joins the pieces of each process that came in several files. A report counts once, and the
 /// files that repeat one are added to `repeated`.
 pub fn merge(pieces: Vec<Vec<Process>>, repeated: &mut Vec<Arc<Path>>) -> Vec<Process> {
-    let mut processes: Vec<Process> = Vec::new();
-    let mut images = HashMap::default();
+    let most = pieces.iter().map(Vec::len).sum();
+    let mut processes: Vec<Process> = Vec::with_capacity(most);
+    let mut images = HashMap::with_capacity_and_hasher(most, Default::default());
     let mut seen = HashSet::default();
     for mut piece in pieces.into_iter().flatten() {
         let image = *images.entry(image_of(&piece)).or_insert(processes.len());

@@ -49,6 +49,7 @@ pub fn load_files(mut files: Files, progress: &(dyn Fn() + Sync)) -> Loaded {
         few @ ([] | [_]) => vec![read_batch(few, progress)],
         many => many.par_chunks(batch).map(|batch| read_batch(batch, progress)).collect(),
     };
+    drop(files.found);
     let (mut failures, mut warnings, mut pieces) = (files.failures, Vec::new(), Vec::new());
     let (mut passed_over, mut repeated) = (Vec::new(), Vec::new());
     for batch in batches {

@@ -130,7 +130,13 @@ impl<'a> Inputs<'a> {
     }
 
     fn event(&self, name: &str) -> Option<Figure> {
-        let find = |name: &str| self.events.iter().find(|event| event.0.eq_ignore_ascii_case(name));
+        // Names mostly differ at their ends.
+        let last = |name: &str| name.bytes().last().map(|byte| byte.to_ascii_lowercase());
+        let find = |name: &str| {
+            self.events
+                .iter()
+                .find(|one| last(one.0) == last(name) && one.0.eq_ignore_ascii_case(name))
+        };
         let &(_, reading, approximate) = find(name).or_else(|| {
             let (preset, others) =
                 SYNONYMS.iter().find(|(one, others)| *one == name || others.contains(&name))?;

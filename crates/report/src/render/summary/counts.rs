@@ -1,11 +1,13 @@
 //! Totals of resources and events, and the statistics that follow from them.
 
 use perfsuite_format::Reading;
+use rayon::prelude::*;
 
 use super::Section;
 use super::usage::{self, Total};
 use crate::analysis::{Analysis, EventTotal, Spread, Sum};
-use crate::metrics::Inputs;
+use crate::job::Process;
+use crate::metrics::{Figure, Inputs, Metric};
 use crate::render::quality::{Marks, unavailable};
 use crate::render::table::{Cell, Table};
 use crate::words;
@@ -90,23 +92,15 @@ fn quality_notes(events: &[EventTotal]) -> Vec<String> {
 
 pub fn metrics(analysis: &Analysis) -> Option<Section> {
     let shown = analysis.metrics.iter().filter(|(metric, _)| metric.in_summary);
-    let mut shown: Vec<_> =
-        shown.filter_map(|&(metric, figure)| Some((metric, figure?, None))).collect();
+    let shown: Vec<_> = shown.filter_map(|&(metric, figure)| Some((metric, figure?))).collect();
     if shown.is_empty() {
         let explained = analysis.events.iter().any(|event| event.life.reading().value().is_none());
         let note = "No IPC, FLOP/s or cache figures: the events that they need were not counted.";
         return Section::of_notes(Vec::from_iter((!explained).then(|| note.into())));
     }
-    for process in analysis.job.counted() {
-        let inputs = Inputs::of_process(process);
-        for (metric, _, spread) in &mut shown {
-            if let Ok(figure) = metric.evaluate(&inputs) {
-                Spread::add(spread, figure.value);
-            }
-        }
-    }
+    let spreads = across(analysis.job.counted(), &shown);
     let mut marks = Marks::default();
-    let rows = shown.into_iter().map(|(metric, figure, spread)| {
+    let rows = shown.into_iter().zip(spreads).map(|((metric, figure), spread)| {
         let label = marks.label(&metric.description, figure.approximate, figure.too_short);
         let cells = [Cell::text(label), Cell::number(figure.value, words::figure)];
         cells.into_iter().chain(spread_cells(spread, words::figure)).collect()
@@ -114,4 +108,24 @@ pub fn metrics(analysis: &Analysis) -> Option<Section> {
     let table = Table::new(&["Statistics", "job", least_heading(analysis), "mean", "max"], rows);
     // The totals above explain the marks.
     Section::new(table, usize::MAX)
+}
+
+/// The spread of each metric across the processes.
+fn across(processes: &[Process], metrics: &[(&Metric, Figure)]) -> Vec<Option<Spread>> {
+    const BATCH: usize = 512;
+    let of_batch = |batch: &[Process]| {
+        let mut spreads = vec![None; metrics.len()];
+        for inputs in batch.iter().map(Inputs::of_process) {
+            for ((metric, _), spread) in metrics.iter().zip(&mut spreads) {
+                if let Ok(figure) = metric.evaluate(&inputs) {
+                    Spread::add(spread, figure.value);
+                }
+            }
+        }
+        spreads
+    };
+    let batches: Vec<_> = processes.par_chunks(BATCH).map(of_batch).collect();
+    (0..metrics.len())
+        .map(|at| batches.iter().filter_map(|batch| batch[at]).reduce(Spread::join))
+        .collect()
 }
