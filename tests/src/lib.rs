@@ -3,11 +3,15 @@
 mod guest;
 mod install;
 mod mpi;
+mod privilege;
 mod program;
+mod records;
 mod scratch;
 
 pub use guest::{Guest, Pmu, skipped};
 pub use install::{prefix, project_root};
 pub use mpi::Mpi;
+pub use privilege::{AS_ORDINARY_USER, in_namespaces, is_root};
 pub use program::Program;
+pub use records::{Records, WATCH};
 pub use scratch::{Outcome, Scratch};

@@ -3,13 +3,16 @@
 //! They go above the soft limit, where the program can have none, by raising that limit for a few
 //! microseconds. As far as the hard limit leaves no room, they take the top quarter below it.
 
+use std::ffi::{c_int, c_void};
 use std::os::fd::{AsFd, IntoRawFd};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use rustix::fs::OFlags;
 use rustix::io::{Errno, fcntl_dupfd_cloexec};
 use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
 
-use super::Word;
 use super::file::File;
+use super::{Word, memory};
 
 /// The kernel's table is as long as the highest descriptor, and `fork` copies it. Under limits
 /// above this, which no program exhausts, we settle lower.
@@ -78,6 +81,36 @@ impl Drop for Room {
             // Another thread set the limit meanwhile, and has the last word.
             let _ = prlimit(None, Resource::Nofile, found);
         }
+    }
+}
+
+/// Runs `work` where it can open a file, even if the program has used up its descriptors: then it
+/// runs on a thread that has its own copy of them, less one, while the caller is suspended.
+pub fn with_one_to_spare(mut work: &mut dyn FnMut()) {
+    const STACK_BYTES: usize = 256 * 1024;
+
+    extern "C" fn run(work: *mut c_void) -> c_int {
+        // SAFETY: descriptor 0 is this thread's own copy, and the caller keeps `work` alive.
+        let work = unsafe {
+            drop(File::own(0));
+            &mut *work.cast::<&mut dyn FnMut()>()
+        };
+        catch_unwind(AssertUnwindSafe(work)).is_err().into()
+    }
+
+    let exhausted = File::open(c"/", OFlags::PATH).is_err_and(|error| error == Errno::MFILE);
+    let Some(stack) = exhausted.then(|| memory::map(STACK_BYTES)).flatten() else { return work() };
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_THREAD | libc::CLONE_SIGHAND;
+    // SAFETY: the stack is the new thread's alone until `clone` returns, which is when that thread
+    // has ended. It borrows the caller's thread-local storage and inherits its blocked signals.
+    let thread = unsafe {
+        let thread =
+            libc::clone(run, stack.as_ptr().add(STACK_BYTES).cast(), flags, (&raw mut work).cast());
+        libc::munmap(stack.as_ptr().cast(), STACK_BYTES);
+        thread
+    };
+    if thread < 0 {
+        work();
     }
 }
 

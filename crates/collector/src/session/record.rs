@@ -9,6 +9,7 @@ use perfsuite_format::{Ending, Role, Status};
 use super::Session;
 use super::render::Occasion;
 use super::state::State;
+use crate::os::descriptors::with_one_to_spare;
 use crate::os::gate::Pass;
 use crate::os::message::{describe, say};
 use crate::output::{Name, Published, Sink};
@@ -85,6 +86,10 @@ impl Session {
             return;
         }
         state.finalized |= ending == Ending::MpiFinalize;
+        with_one_to_spare(&mut || self.publish_all(pass, state, ending, code));
+    }
+
+    fn publish_all(&self, pass: &Pass, state: &mut State, ending: Ending, code: Option<i32>) {
         self.advance_all(pass, state, true);
         let Some(main) = state.main.filter(|_| self.is_wanted(state)) else { return };
         let occasion = Occasion::of_process(state, ending, code);

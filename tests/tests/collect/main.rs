@@ -1,0 +1,19 @@
+//! The main job: measuring unmodified programs with the installed launchers.
+
+mod applications;
+mod counts;
+mod install;
+mod mpi;
+mod openmp;
+mod options;
+
+use perfsuite_tests::{Program, Scratch};
+
+fn built(program: &str) -> Scratch {
+    let scratch = Scratch::new();
+    Program::new(&format!("collect/{program}.c")).build(&scratch);
+    scratch
+}
+
+/// What `family.c` writes in each of its threads and images.
+const FAMILY_WRITES: [u64; 7] = [1, 2, 3, 4, 10, 20, 30];

@@ -1,0 +1,170 @@
+//! Ranks and MPI calls, from every binding.
+
+use std::collections::BTreeMap;
+
+use perfsuite_tests::{Mpi, Program, Records, Scratch, WATCH, project_root, skipped};
+use serde_json::Value;
+
+fn calls(thread: &Value) -> BTreeMap<&str, u64> {
+    let calls = thread["mpi_calls"].as_array().unwrap().iter();
+    calls
+        .map(|call| (&call["name"].as_str().unwrap()[4..], call["calls"].as_u64().unwrap()))
+        .collect()
+}
+
+/// Runs two ranks, which make the calls that all the `calls.*` programs make, and `more`.
+#[track_caller]
+fn assert_calls(scratch: &Scratch, mpirun: &str, program: &str, more: &[(&str, u64)]) {
+    scratch.ok(&format!("rm -rf out; {mpirun} psrun-preload -e task-clock -o out/ {program}"));
+    let records = Records::load(scratch, "out");
+    assert_eq!((records.ranks(), &records.0["job"]["ranks_expected"]), (vec![0, 1], &2.into()));
+    for rank in [0, 1] {
+        let common = [("Allreduce", 7), ("Barrier", 3 + rank), ("Sendrecv", 1), ("Finalize", 1)];
+        let expected: BTreeMap<_, _> = common.iter().chain(more).copied().collect();
+        assert_eq!(calls(records.thread(Some(rank), 0)), expected, "{mpirun} {program}");
+    }
+    let others = records.threads().iter().filter(|thread| thread["thread"] != 0);
+    assert!(others.into_iter().all(|thread| thread["role"] == "helper"));
+}
+
+const C_CALLS: [(&str, u64); 14] = [
+    ("Init", 1),
+    ("Irecv", 1),
+    ("Send", 1),
+    ("Wait", 2),
+    ("Comm_dup", 1),
+    ("Win_allocate", 1),
+    ("Win_fence", 1),
+    ("Win_lock", 1),
+    ("Rget_accumulate", 1),
+    ("Win_unlock", 1),
+    ("Win_free", 1),
+    ("File_open", 1),
+    ("File_write_at_all", 1),
+    ("File_close", 1),
+];
+
+fn with_large_count() -> Vec<(&'static str, u64)> {
+    [&C_CALLS[..], &[("Bcast_c", 1)]].concat()
+}
+
+#[test]
+fn calls_from_c_and_cpp_are_counted_exactly() {
+    let scratch = Scratch::new();
+    for (mpi, more) in [(Mpi::Open, C_CALLS.to_vec()), (Mpi::Mpich, with_large_count())] {
+        for (compiler, flags) in [("mpicc", "-no-pie -fno-pie"), ("mpicxx", "")] {
+            Program::new("collect/calls.c")
+                .compiler(&mpi.tool(compiler))
+                .flags(flags)
+                .build(&scratch);
+            assert_calls(&scratch, &mpi.run(2), "./calls", &more);
+        }
+    }
+}
+
+#[test]
+fn calls_from_each_fortran_binding_are_counted_exactly() {
+    let scratch = Scratch::new();
+    for mpi in Mpi::BOTH {
+        for binding in ["-DHEADER", "-DMODULE", "-DF08"] {
+            Program::new("collect/calls.F90").mpi(mpi).flags(binding).build(&scratch);
+            assert_calls(&scratch, &mpi.run(2), "./calls", &[("Init", 1)]);
+        }
+    }
+}
+
+#[test]
+fn calls_from_mpi4py_are_counted_exactly() {
+    let script = project_root().join("tests/programs/collect/calls.py");
+    assert_calls(
+        &Scratch::new(),
+        &Mpi::Open.run(2),
+        &format!("/usr/bin/python3 '{}'", script.display()),
+        &[("Init_thread", 1)],
+    );
+}
+
+#[test]
+#[ignore = "slow: scripts/test-full.sh runs it"]
+fn slow_mpich_5_works_with_its_own_abi_and_the_standard_one() {
+    let Ok(root) = std::env::var("PS_TEST_MPICH5") else {
+        return skipped("all", "PS_TEST_MPICH5 does not name an installed MPICH 5");
+    };
+    let scratch = Scratch::new();
+    let mpirun =
+        Mpi::Mpich.run(2).replace("mpirun.mpich", &format!("FI_PROVIDER=shm {root}/bin/mpiexec"));
+    for flags in ["-lmpi", "-DMPI_ABI -lmpi_abi"] {
+        let flags = format!("-I{root}/include -L{root}/lib -Wl,-rpath,{root}/lib {flags}");
+        Program::new("collect/calls.c").flags(&flags).build(&scratch);
+        // Hydra's ranks do not read this one, and we would if MPI did not answer.
+        assert_calls(
+            &scratch,
+            &format!("{mpirun} env PALS_RANKID=7 OMPI_COMM_WORLD_RANK=8"),
+            "./calls",
+            &with_large_count(),
+        );
+    }
+}
+
+#[test]
+fn the_rank_comes_from_mpi_even_when_the_environment_disagrees() {
+    let scratch = Scratch::new();
+    for mpi in Mpi::BOTH {
+        Program::new("hazards/ranks.c").mpi(mpi).build(&scratch);
+        scratch.ok(&format!(
+            "rm -rf out; {} env OMPI_COMM_WORLD_RANK=8 psrun -e {WATCH} -o out/ ./ranks",
+            mpi.run(2)
+        ));
+        let records = Records::load(&scratch, "out");
+        assert_eq!([0, 1].map(|rank| records.only("rank", rank).writes()), [[10], [11]]);
+    }
+}
+
+#[test]
+fn the_window_the_pause_and_the_useful_part_each_have_exactly_their_writes() {
+    let scratch = Scratch::new();
+    for mpi in Mpi::BOTH {
+        Program::new("collect/phases.c").mpi(mpi).build(&scratch);
+        scratch.ok(&format!(
+            "rm -rf out; {} psrun-preload --useful -e {WATCH} -o out/ ./phases",
+            mpi.run(2)
+        ));
+        let records = Records::load(&scratch, "out");
+        let main = records.thread(Some(0), 0);
+        let event = &main["events"][WATCH];
+        assert_eq!(
+            [&event["value"], &event["window"]["value"], &event["useful"]["value"]],
+            [4026, 4020, 26]
+        );
+        assert_eq!(records.only("role", "worker").writes(), [7, 7]);
+        assert!(!calls(main).contains_key("Barrier"));
+        let paused = records.only("rank", 0).processes()[0]["wall_s"].as_f64().unwrap()
+            - main["wall_s"].as_f64().unwrap();
+        assert!(paused >= 0.5, "{paused}");
+    }
+}
+
+#[test]
+fn an_exception_passes_through_a_call_and_later_calls_still_count() {
+    let scratch = Scratch::new();
+    Program::new("collect/throwing.cpp").mpi(Mpi::Open).build(&scratch);
+    scratch.ok(&format!("{} psrun-preload -e none -o out/ ./throwing", Mpi::Open.run(1)));
+    let records = Records::load(&scratch, "out");
+    assert_eq!(
+        calls(records.thread(Some(0), 0)),
+        [("Barrier", 1), ("Finalize", 1), ("Init", 1), ("Send", 1)].into()
+    );
+}
+
+#[test]
+fn every_wrapped_name_is_one_that_an_mpi_library_defines() {
+    let missing = Scratch::new().ok(
+        "names() { nm -D --defined-only \"$@\" | awk '{print $3}' | grep -E '^P?MPI_' | sort -u; }
+         comm -23 <(names $PS_ROOT/lib/libpsrun.so) <(names $(gcc -print-file-name=libmpich.so))",
+    );
+    // MPI 4.1 added these, and Debian 12's MPICH has 4.0.
+    let is_newer = |name: &&str| {
+        ["flush", "detach_buffer", "Request_get_status_"].iter().any(|part| name.contains(part))
+    };
+    assert_eq!(missing.stdout.lines().filter(|name| !is_newer(name)).collect::<Vec<_>>(), [""; 0]);
+}

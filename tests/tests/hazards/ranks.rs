@@ -1,0 +1,85 @@
+//! MPI jobs that end badly.
+
+use perfsuite_tests::{Mpi, Program, Records, Scratch};
+
+use crate::{launcher, measured, unharmed_by};
+
+fn built(program: &str, mpi: Mpi) -> Scratch {
+    let scratch = Scratch::new();
+    Program::new(&format!("hazards/{program}.c")).mpi(mpi).build(&scratch);
+    scratch
+}
+
+#[test]
+fn mpi_abort_keeps_a_partial_record() {
+    for mpi in Mpi::BOTH {
+        let scratch = built("ranks", mpi);
+        // Hydra's status depends on which of its processes it hears from first.
+        let outcome = scratch.run(&format!("{} {} ./ranks abort", mpi.run(2), launcher()));
+        assert!(
+            outcome.status.code() == Some(7) || (mpi == Mpi::Mpich && !outcome.status.success())
+        );
+        let aborted = Records::load(&scratch, "out").only("rank", 1);
+        assert_eq!(
+            (aborted.endings(), aborted.only("role", "main").writes()),
+            (vec!["mpi-abort 7".into()], vec![11])
+        );
+        assert!(scratch.ok("psprocess --summary out").stdout.contains("MPI_Abort"));
+    }
+}
+
+#[test]
+fn a_rank_that_is_killed_is_named_and_the_others_are_whole() {
+    let scratch = built("ranks", Mpi::Open);
+    let records = measured(&scratch, &format!("{} @ ./ranks kill", Mpi::Open.run(2)));
+    assert_eq!((records.ranks(), records.endings()), (vec![0], vec!["signal 15".into()]));
+    assert_eq!(records.0["job"]["ranks_missing"], serde_json::json!([[1, 1]]));
+    let summary = scratch.ok("psprocess --summary out").stdout;
+    assert!(summary.contains("missing") || summary.contains("no record"), "{summary}");
+}
+
+#[test]
+fn ranks_that_are_killed_right_after_finalizing_have_complete_records() {
+    for mpi in Mpi::BOTH {
+        let scratch = built("ranks", mpi);
+        assert!(
+            !scratch
+                .run(&format!("{} {} ./ranks killed-after", mpi.run(2), launcher()))
+                .status
+                .success()
+        );
+        let records = Records::load(&scratch, "out");
+        assert_eq!(records.endings(), ["mpi-finalize"; 2]);
+        assert_eq!(
+            (records.only("role", "main").writes(), &records.0["job"]["complete"]),
+            (vec![10, 11], &true.into())
+        );
+    }
+}
+
+#[test]
+fn a_job_that_is_profiled_on_one_rank_waits_for_no_other() {
+    for mpi in Mpi::BOTH {
+        let records =
+            measured(&built("ranks", mpi), &format!("{} ./ranks : -n 1 @ ./ranks", mpi.run(1)));
+        assert_eq!((records.ranks(), &records.0["job"]["ranks_expected"]), (vec![1], &2.into()));
+    }
+}
+
+#[test]
+fn a_program_of_mpi_sessions_takes_its_rank_from_the_environment() {
+    let records =
+        measured(&built("session", Mpi::Mpich), &format!("{} @ ./session", Mpi::Mpich.run(2)));
+    assert_eq!(records.ranks(), [0, 1]);
+}
+
+#[test]
+fn ranks_only_leaves_out_the_launcher_and_its_shells() {
+    let scratch = built("ranks", Mpi::Open);
+    let script = format!("@ {} sh -c 'ls >/dev/null; ./ranks'", Mpi::Open.run(2));
+    unharmed_by(&format!("{} --ranks-only", launcher()), &scratch, &script);
+    assert_eq!(
+        (scratch.list("out").len(), Records::load(&scratch, "out").ranks()),
+        (2, vec![0, 1])
+    );
+}
