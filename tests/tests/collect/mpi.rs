@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use perfsuite_tests::{Mpi, Program, Records, Scratch, WATCH, project_root, skipped};
+use perfsuite_tests::{Mpi, Program, Records, Scratch, WATCH, skipped};
 use serde_json::Value;
 
 fn calls(thread: &Value) -> BTreeMap<&str, u64> {
@@ -75,13 +75,20 @@ fn calls_from_each_fortran_binding_are_counted_exactly() {
 
 #[test]
 fn calls_from_mpi4py_are_counted_exactly() {
-    let script = project_root().join("tests/programs/collect/calls.py");
-    assert_calls(
-        &Scratch::new(),
-        &Mpi::Open.run(2),
-        &format!("/usr/bin/python3 '{}'", script.display()),
-        &[("Init_thread", 1)],
+    let scratch = Scratch::new();
+    scratch.write(
+        "calls.py",
+        "from array import array
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+rank, total, other = array('i', [world.rank]), array('i', [0]), array('i', [0])
+for _ in range(7): world.Allreduce(rank, total)
+for _ in range(3 + world.rank): MPI.COMM_SELF.Barrier()
+world.Sendrecv(rank, 1 - world.rank, recvbuf=other)
+assert (total[0], other[0]) == (1, 1 - world.rank)
+",
     );
+    assert_calls(&scratch, &Mpi::Open.run(2), "/usr/bin/python3 calls.py", &[("Init_thread", 1)]);
 }
 
 #[test]

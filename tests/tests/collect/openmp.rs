@@ -14,10 +14,7 @@ fn total(entries: &[Value], key: &str) -> f64 {
     entries.iter().map(|entry| entry[key].as_f64().unwrap()).sum()
 }
 
-fn constructs_keep_their_results_and_their_waits_are_not_work(
-    runtime: usize,
-    unsupported: &[&str],
-) {
+fn constructs_keep_their_results_and_their_waits_are_not_work(runtime: usize) {
     let results = [
         ("barrier", 0),
         ("loops", 5),
@@ -36,9 +33,7 @@ fn constructs_keep_their_results_and_their_waits_are_not_work(
     ];
     let (scratch, (compiler, flags)) = (Scratch::new(), RUNTIMES[runtime]);
     Program::new("collect/constructs.c").compiler(compiler).flags(flags).build(&scratch);
-    for (construct, result) in
-        results.into_iter().filter(|(construct, _)| !unsupported.contains(construct))
-    {
+    for (construct, result) in results {
         let launch = "OMP_CANCELLATION=true OMP_WAIT_POLICY=passive psrun-preload -e none -o out/";
         let outcome = scratch.ok(&format!("rm -rf out; {launch} ./constructs {construct}"));
         assert_eq!(outcome.stdout, format!("{result}\n"), "{construct}");
@@ -63,17 +58,17 @@ fn constructs_keep_their_results_and_their_waits_are_not_work(
 
 #[test]
 fn libgomps_constructs_are_timed() {
-    constructs_keep_their_results_and_their_waits_are_not_work(0, &[]);
+    constructs_keep_their_results_and_their_waits_are_not_work(0);
 }
 
 #[test]
 fn libomps_constructs_are_timed() {
-    constructs_keep_their_results_and_their_waits_are_not_work(1, &[]);
+    constructs_keep_their_results_and_their_waits_are_not_work(1);
 }
 
 #[test]
 fn libomp_behind_gccs_entry_points_is_timed_once() {
-    constructs_keep_their_results_and_their_waits_are_not_work(2, &[]);
+    constructs_keep_their_results_and_their_waits_are_not_work(2);
 }
 
 /// Each design's serial and parallel milliseconds, and its parallel efficiency by arithmetic.

@@ -82,7 +82,7 @@ fn ps_hwpc_off_measures_nothing_and_ps_debug_names_the_files() {
     scratch.ok("export PS_HWPC=off; psrun true; LD_PRELOAD=$PS_ROOT/lib/libpsrun.so /bin/true");
     assert!(scratch.list(".").is_empty());
     let stderr = scratch.ok("PS_DEBUG=3 psrun -e none true").stderr;
-    assert_eq!(stderr, format!("psrun: wrote {}\n", scratch.list(".")[0].display()));
+    assert_eq!(stderr, format!("psrun: wrote {}\n", scratch.list("")[0].display()));
 }
 
 #[test]

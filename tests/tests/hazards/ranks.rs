@@ -34,8 +34,12 @@ fn a_rank_that_is_killed_is_named_and_the_others_are_whole() {
     let records = measured(&scratch, &format!("{} @ ./ranks kill", Mpi::Open.run(2)));
     assert_eq!((records.ranks(), records.endings()), (vec![0], vec!["signal 15".into()]));
     assert_eq!(records.0["job"]["ranks_missing"], serde_json::json!([[1, 1]]));
+    // The call in which the survivor was left waiting counts too.
+    let calls = records.0["mpi_calls"].as_array().unwrap();
+    let in_calls: f64 = calls.iter().map(|call| call["time_s"].as_f64().unwrap()).sum();
+    assert!(in_calls > 0.99 * records.thread(Some(0), 0)["mpi_s"].as_f64().unwrap(), "{calls:?}");
     let summary = scratch.ok("psprocess --summary out").stdout;
-    assert!(summary.contains("missing") || summary.contains("no record"), "{summary}");
+    assert!(summary.contains("Missing: rank 1 of 2"), "{summary}");
 }
 
 #[test]

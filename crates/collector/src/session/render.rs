@@ -12,7 +12,7 @@ use perfsuite_format::{
 };
 
 use super::state::State;
-use super::{OPENMP_UNSEEN, Session, USES_OPENMP, sites};
+use super::{OPENMP_UNSEEN, Session, USES_OPENMP, is_paused, sites};
 use crate::identity::Subject;
 use crate::os::clock::{self, Scale};
 use crate::os::gate::Pass;
@@ -125,7 +125,7 @@ impl Session {
             window: entry.saw_window.then(|| split(Scope::Window)),
         });
         if self.shape.timed {
-            self.mpi_calls(slot, scale).for_each(|call| writer.mpi_call(&call));
+            self.mpi_calls(slot, &ledger, scale).for_each(|call| writer.mpi_call(&call));
             omp_regions(slot, &ledger, scale).for_each(|region| writer.omp_region(&region));
         }
         slot.named.get().inspect(|regions| regions.render(writer, self.shape.plan, scale));
@@ -175,13 +175,21 @@ impl Session {
         }
     }
 
-    fn mpi_calls(&self, slot: &Slot, scale: Scale) -> impl Iterator<Item = MpiCall<&'static str>> {
+    /// With the call in hand, which for a job that hangs is the one that matters.
+    fn mpi_calls(
+        &self,
+        slot: &Slot,
+        ledger: &Ledger,
+        scale: Scale,
+    ) -> impl Iterator<Item = MpiCall<&'static str>> {
         let rows = if slot.has_called_mpi() { slot.mpi_calls } else { &[] };
-        let called = self.mpi_functions.iter().zip(rows).filter(|(_, [calls, _])| calls.get() > 0);
-        called.map(move |(&name, [calls, ticks])| MpiCall {
-            name,
-            calls: calls.get(),
-            time: scale.time(ticks.get()),
+        let (_, doing, open_ticks) = ledger.entry.unbooked;
+        let open = slot.mpi_function().filter(|_| doing == Activity::Mpi as usize && !is_paused());
+        let functions = self.mpi_functions.iter().zip(rows).enumerate();
+        functions.filter_map(move |(function, (&name, [calls, ticks]))| {
+            let in_hand = u64::from(open == Some(function));
+            let (calls, ticks) = (calls.get() + in_hand, ticks.get() + in_hand * open_ticks);
+            (calls > 0).then(|| MpiCall { name, calls, time: scale.time(ticks) })
         })
     }
 }

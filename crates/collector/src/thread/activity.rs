@@ -9,6 +9,8 @@ use crate::session;
 /// Bits of `Slot::in_mpi`.
 pub(super) const INSIDE: u64 = 1;
 const EVER: u64 = 2;
+/// The bits from here on hold the number of the function in hand.
+const FUNCTION_SHIFT: u32 = 2;
 
 impl Slot {
     pub fn activity(&self) -> Activity {
@@ -76,6 +78,12 @@ impl Slot {
         self.in_mpi.get() & INSIDE != 0
     }
 
+    /// The number of the function that the thread is in.
+    pub(crate) fn mpi_function(&self) -> Option<usize> {
+        let state = self.in_mpi.get();
+        (state & INSIDE != 0).then_some((state >> FUNCTION_SHIFT) as usize)
+    }
+
     pub(crate) fn has_called_mpi(&self) -> bool {
         self.in_mpi.get() & EVER != 0
     }
@@ -90,7 +98,7 @@ impl Slot {
         if self.is_in_mpi() {
             return None;
         }
-        self.in_mpi.set(INSIDE | EVER);
+        self.in_mpi.set(INSIDE | EVER | (function as u64) << FUNCTION_SHIFT);
         let previous = self.activity();
         self.switch(Activity::Mpi, self.timeline.region());
         Some(InMpi { slot: self, function, previous })

@@ -56,7 +56,7 @@ functions! {
 
     // OMPT does not report these, or cannot tell them from `omp_test_lock`.
     any_runtime_wait_call:
-    GOMP_doacross_wait GOMP_doacross_ull_wait
+    GOMP_doacross_wait GOMP_doacross_ull_wait __kmpc_doacross_wait
     omp_set_lock omp_set_nest_lock omp_set_lock_ omp_set_nest_lock_;
 }
 
