@@ -112,7 +112,7 @@ pub fn new_launch_id() -> String {
 }
 
 /// As it was given to `execve`: for a script, the script.
-fn executed_path() -> Option<&'static Path> {
+pub fn executed_path() -> Option<&'static Path> {
     // SAFETY: the entry is 0 or points to a string on the initial stack, which is never freed.
     let path = unsafe {
         (libc::getauxval(libc::AT_EXECFN) as *const libc::c_char)

@@ -3,6 +3,7 @@
 //! Once a [`session`] has started, nothing here allocates or waits for a lock of the program's, so
 //! all of it may run in a signal handler or in the child of a `fork`.
 
+pub mod callgrind;
 pub mod counters;
 pub mod environment;
 pub mod host;

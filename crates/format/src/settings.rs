@@ -31,6 +31,8 @@ pub mod variable {
     pub const ROOT: &str = "PS_ROOT";
     pub const RUN_ID: &str = "PS_RUN_ID";
     pub const SIGNALS: &str = "PS_SIGNALS";
+    pub const SIMULATE: &str = "PS_SIMULATE";
+    pub const SIMULATE_ONLY: &str = "PS_SIMULATE_ONLY";
     pub const STOCK_CONFIG: &str = "PS_STOCK_CONFIG";
     pub const STRICT: &str = "PS_STRICT";
     pub const SUPERVISE: &str = "PS_SUPERVISE";
@@ -43,6 +45,8 @@ pub mod variable {
     pub const LAUNCH_ID: &str = "PS_LAUNCH_ID";
     pub const LAUNCH_NOTED: &str = "PS_LAUNCH_NOTED";
     pub const LAUNCH_PID: &str = "PS_LAUNCH_PID";
+    pub const LAUNCH_PROGRAM: &str = "PS_LAUNCH_PROGRAM";
+    pub const LAUNCH_SCRATCH: &str = "PS_LAUNCH_SCRATCH";
 }
 
 /// The value of [`variable::EVENTS`] that asks for no events.
@@ -80,6 +84,10 @@ pub struct Settings {
     pub time_split: bool,
     /// Events are also counted outside MPI and OpenMP waits.
     pub useful: bool,
+    /// Counts come from Callgrind.
+    pub simulate: bool,
+    /// The base names of the programs to simulate, with `/` between them; others go unmeasured.
+    pub simulate_only: Option<String>,
     pub signals: SignalSet,
     /// These two are for a launcher alone.
     pub supervise: bool,
@@ -127,6 +135,8 @@ impl Settings {
             openmp: variables.switch(OPENMP, true)?,
             time_split: useful || variables.switch(TIME_SPLIT, modern)?,
             useful,
+            simulate: variables.switch(SIMULATE, false)?,
+            simulate_only: variables.parsed(SIMULATE_ONLY)?,
             signals: variables.parsed(SIGNALS)?.unwrap_or(default_signals),
             min_time: variables.parsed(MIN_TIME)?.map_or(Duration::ZERO, |Seconds(time)| time),
             supervise: variables.switch(SUPERVISE, false)?,
@@ -137,6 +147,12 @@ impl Settings {
             // PerfSuite took a level here, so any value that is not "off" will do.
             debug: variables.switch(DEBUG, false).unwrap_or(true),
         })
+    }
+
+    pub fn simulates(&self, program: &std::path::Path) -> bool {
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        let is_listed = |list: &String| list.split('/').any(|listed| listed == name);
+        self.simulate && self.simulate_only.as_ref().is_none_or(is_listed)
     }
 
     /// Some processes leave no file, as when a site preloads the library everywhere.

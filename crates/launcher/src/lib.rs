@@ -2,6 +2,7 @@
 
 mod library;
 mod program;
+mod simulate;
 mod supervise;
 
 use std::convert::Infallible;
@@ -26,6 +27,8 @@ pub const REFUSED: i32 = 125;
 pub enum LaunchError {
     #[error(transparent)]
     Setup(#[from] SetupError),
+    #[error(transparent)]
+    Simulate(#[from] simulate::SimulateError),
     #[error("{}: command not found in PATH or the current directory", .0.display())]
     NotFound(OsString),
     #[error("cannot run {}: {cause}", path.display())]
@@ -83,6 +86,17 @@ pub unsafe fn launch(request: Request) -> Result<Infallible, LaunchError> {
     for (name, value) in launch_variables(&setup, &base) {
         export(name, &value);
     }
+    if settings.simulate {
+        for (name, value) in simulate::prepare(&settings, &setup, &program, &base)? {
+            export(name, &value);
+        }
+        export(library::PRELOAD, &library::preload_list(Some(&library::locate(settings.mpi)?)));
+        if !settings.simulates(&program.path) {
+            return Err(program.exec());
+        }
+        // SAFETY: the caller vouches that there is one thread.
+        return unsafe { simulate::run(&program, &settings, &setup, &base) };
+    }
     let asked = settings.supervise || settings.resource_interval.is_some();
     let obstacle = program.obstacle();
     if asked || obstacle.is_some() {
@@ -114,7 +128,7 @@ fn speaks(settings: &Settings) -> bool {
 
 fn check(settings: &Settings, base: &Path) -> Result<Setup, SetupError> {
     let setup = Setup::new(settings, base)?;
-    if settings.strict {
+    if settings.strict && !settings.simulate {
         let readings = Counters::open(&setup.plan, Target::Thread(os::tid())).readings();
         if let Some(why) = setup.explain(readings.into_iter().map(failure_to_open)) {
             return Err(SetupError::Unavailable(why));

@@ -17,6 +17,7 @@ mod linking;
 mod mpi;
 mod openmp;
 mod signals;
+mod simulate;
 mod start;
 mod threads;
 
@@ -27,6 +28,7 @@ use perfsuite_collector::os::KeepErrno;
 /// Runs code of ours that calls none of the program's, and leaves no trace in `errno`.
 fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
     let _errno = KeepErrno::new();
+    let _aside = perfsuite_collector::callgrind::Aside::enter();
     catch_unwind(AssertUnwindSafe(work)).ok()
 }
 

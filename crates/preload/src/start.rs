@@ -19,7 +19,7 @@ use crate::mpi::NAMES as MPI_FUNCTIONS;
 const MPI_FUNCTIONS: &[&str] = &[];
 
 /// The launcher's status for its own errors.
-const REFUSED: i32 = 125;
+pub const REFUSED: i32 = 125;
 
 static STARTED: AtomicBool = AtomicBool::new(false);
 
@@ -63,6 +63,11 @@ fn measure(mut settings: Settings) -> Result<(), SetupError> {
     if !settings.enabled || !(settings.forks || is_first_process()) {
         return Ok(());
     }
+    if settings.simulate {
+        let Some(inside) = crate::simulate::enter(settings) else { return Ok(()) };
+        settings = inside;
+    }
+    let _aside = perfsuite_collector::callgrind::Aside::enter();
     settings.strict = is_strict();
     let base = std::env::var_os(variable::LAUNCH_DIRECTORY).map(PathBuf::from);
     let base = base.or_else(|| std::env::current_dir().ok()).unwrap_or_default();

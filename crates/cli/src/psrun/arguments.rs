@@ -82,6 +82,10 @@ pub struct Arguments {
     #[arg(long)]
     useful: bool,
 
+    /// Take steady counts of useful work from Valgrind's Callgrind, with no PMU and no times [PS_SIMULATE]
+    #[arg(long)]
+    simulate: bool,
+
     /// Leave MPI alone, and export none of its symbols [PS_MPI=off]
     #[arg(long)]
     no_mpi: bool,
@@ -161,6 +165,7 @@ impl Arguments {
             (STRICT, on(self.strict)),
             (TIME_SPLIT, on(self.time_split)),
             (USEFUL, on(self.useful)),
+            (SIMULATE, on(self.simulate)),
             (MPI, off(self.no_mpi)),
             (OPENMP, off(self.no_openmp)),
             (MIN_TIME, seconds(self.min_time)),

@@ -148,6 +148,7 @@ pub unsafe fn restart_in_child() {
 impl Session {
     /// `None`, and one message, if the collector has failed.
     fn locked<T>(&self, work: impl FnOnce(&Pass, &mut State) -> T) -> Option<T> {
+        let _aside = crate::callgrind::Aside::enter();
         let result = gate::enter(|pass| work(pass, &mut self.state.get(pass)));
         if result.is_none() && MEASURED_PID.swap(0, Relaxed) != 0 {
             say(format_args!("an internal error has ended the measurement; the program runs on"));

@@ -24,6 +24,7 @@ const FULLEST_ARCHIVE_BYTES: usize = 64 << 20;
 impl Session {
     /// Writes the process's last record. Later calls do nothing.
     pub fn finish(&self, ending: Ending, code: Option<i32>) {
+        crate::callgrind::set_working(false);
         self.locked(|pass, state| {
             self.record_all(pass, state, ending, code);
             if !std::mem::replace(&mut state.finished, true) {
@@ -35,6 +36,9 @@ impl Session {
     /// Writes a record that stands unless a later one replaces it or it is withdrawn.
     pub fn record(&self, ending: Ending, code: Option<i32>) {
         self.locked(|pass, state| self.record_all(pass, state, ending, code));
+        if ending == Ending::Exec {
+            crate::callgrind::dump_before_exec();
+        }
     }
 
     /// The ending that the last record told of did not happen.

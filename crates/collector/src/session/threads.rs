@@ -6,6 +6,7 @@ use perfsuite_format::Role;
 
 use super::state::State;
 use super::{MEASURED_PID, Session, sites};
+use crate::callgrind;
 use crate::counters::{self, Descriptor, Target};
 use crate::os::clock::{self, Instant};
 use crate::os::gate::Pass;
@@ -32,6 +33,7 @@ impl Session {
         main.ledger.get(pass).advance(main, [false; 2], true);
         thread::set_current(Some(main));
         MEASURED_PID.store(state.pid, Relaxed);
+        callgrind::thread_begins(0, main.activity() == thread::Activity::Work);
     }
 
     pub(super) fn release_inherited_slots(&self, pass: &Pass, state: &mut State) {
@@ -69,6 +71,7 @@ impl Session {
         let entry = &mut ledger.entry;
         (entry.tid, entry.started, entry.stands_for) = (tid, now, 1);
         entry.number = Some(state.threads_made);
+        slot.number.set(state.threads_made.into());
         state.threads_made = state.threads_made.saturating_add(1);
     }
 
@@ -107,12 +110,14 @@ impl Session {
     pub fn thread_starts(slot: &'static Slot) -> [usize; 2] {
         let start = slot.start.wait();
         thread::set_current(Some(slot));
+        callgrind::thread_begins(slot.number.get() as u32, slot.role() != Role::Helper);
         start
     }
 
     /// The last thing that a thread does. `let_go` runs before its slot can pass to another.
     pub fn thread_ends(&self, let_go: impl FnOnce(&Slot)) {
         let Some(slot) = thread::current() else { return };
+        callgrind::set_working(false);
         thread::set_current(None);
         self.locked(|pass, state| {
             slot.ledger.get(pass).advance(slot, state.open_scopes(), true);

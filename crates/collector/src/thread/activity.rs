@@ -40,6 +40,7 @@ impl Slot {
     /// Opens or closes a stretch of work in the useful counts.
     #[inline(never)]
     pub(super) fn mark_work(&self, begins: bool) {
+        crate::callgrind::set_working(begins && self.role() != perfsuite_format::Role::Helper);
         counters::read_own(self.shape.plan, self.descriptors, |index, value| {
             let Some([count]) = self.useful.get(index) else { return };
             match (begins, count.get() % 2 == 1) {

@@ -57,6 +57,8 @@ pub struct Slot {
     pub(crate) shape: Shape,
     in_mpi: Word,
     role: Word,
+    /// The ledger's, for the thread itself to read outside the gate.
+    pub(crate) number: Word,
     pub(crate) descriptors: &'static [Descriptor],
     /// For each counter, twice its count during work, plus 1 while a stretch of work is open and
     /// its start has been subtracted. Being one word, it is never seen torn.
@@ -96,6 +98,7 @@ impl Slot {
             named: Default::default(),
             in_mpi: Word::new(0),
             role: Word::new(0),
+            number: Word::new(0),
             start: Start::default(),
             signal_stack,
             next: AtomicPtr::default(),

@@ -178,6 +178,7 @@ impl Slot {
     #[cold]
     fn become_openmp_worker(&self) {
         self.set_role(Role::OpenMp);
+        crate::callgrind::forget_own_counts();
         self.timeline.set(Activity::OmpIdle, NO_REGION);
         self.useful.as_flattened().iter().for_each(Word::clear);
     }

@@ -1,7 +1,7 @@
 //! Stays as the program's parent and counts its process tree from outside, so that there are totals
 //! however it ends.
 
-mod child;
+pub(crate) mod child;
 mod record;
 mod resources;
 

@@ -1,0 +1,221 @@
+//! What is kept of a command's runs: one line of JSON for each measure, so that a diff is readable.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::names::FUNCTION;
+use crate::statistics::mean;
+
+/// Additions that older readers can skip keep it.
+const VERSION: u32 = 1;
+
+/// The largest are kept, if they have this share of all functions' instructions.
+const MOST_FUNCTIONS: usize = 100;
+const LEAST_FUNCTION_SHARE: f64 = 1e-4;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    pub command: String,
+    pub source: Source,
+    /// Its name and version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simulator: Option<String>,
+    pub machine: Option<Machine>,
+    /// 0 without MPI.
+    pub ranks: usize,
+    /// Without MPI's own helpers.
+    pub threads: u64,
+    pub runs: usize,
+    /// No function that was left out has more instructions.
+    #[serde(default, serialize_with = "number")]
+    pub function_floor: f64,
+    /// Why these have no value.
+    #[serde(default)]
+    pub unavailable: BTreeMap<String, String>,
+    #[serde(skip_serializing)]
+    pub measures: BTreeMap<String, Measure>,
+}
+
+/// Where the counts come from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Simulated,
+    Counters,
+    /// No event was counted.
+    Times,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Machine {
+    pub cpu: String,
+    pub cpus: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    Higher,
+    Lower,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measure {
+    /// One for each run.
+    #[serde(serialize_with = "numbers")]
+    pub values: Vec<f64>,
+    pub worse: Option<Direction>,
+    /// One run tells its value.
+    #[serde(default)]
+    pub steady: bool,
+    /// Each rank's mean.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "numbers")]
+    pub ranks: Vec<f64>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BaselineError {
+    #[error("it is not a baseline of pscheck record")]
+    Foreign,
+    #[error("it has baseline format {0}, and this pscheck reads up to {VERSION}; upgrade pscheck")]
+    Newer(u32),
+    #[error("it holds the markers of a merge conflict; record it again")]
+    Conflict,
+    #[error("the baseline is damaged: {0}")]
+    Damaged(String),
+    #[error("there is no run")]
+    NoRuns,
+    #[error("its runs differ in {0}, so they are not repeats of one measurement")]
+    Unlike(&'static str),
+}
+
+impl Measure {
+    pub fn mean(&self) -> f64 {
+        mean(&self.values)
+    }
+}
+
+impl Baseline {
+    /// Whether the text is meant as a baseline, sound or not.
+    pub fn is_marked(text: &str) -> bool {
+        text.contains("\"pscheck_baseline\"")
+    }
+
+    pub fn parse(text: &str) -> Result<Self, BaselineError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            pscheck_baseline: u32,
+        }
+        let damaged = |error: serde_json::Error| BaselineError::Damaged(error.to_string());
+        let text = text.trim_start_matches('\u{feff}');
+        if !Self::is_marked(text) {
+            return Err(BaselineError::Foreign);
+        }
+        if text.lines().any(|line| line.starts_with("<<<<<<<")) {
+            return Err(BaselineError::Conflict);
+        }
+        let version = serde_json::from_str::<Versioned>(text).map_err(damaged)?.pscheck_baseline;
+        if version > VERSION {
+            return Err(BaselineError::Newer(version));
+        }
+        let baseline: Self = serde_json::from_str(text).map_err(damaged)?;
+        let lacks_runs = |measure: &Measure| measure.values.len() != baseline.runs.max(1);
+        if let Some((name, _)) = baseline.measures.iter().find(|(_, one)| lacks_runs(one)) {
+            return Err(BaselineError::Damaged(format!("{name} has not one value for each run")));
+        }
+        Ok(baseline)
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let heading = serde_json::to_string_pretty(self)?;
+        let heading = heading.trim_start_matches('{').trim_end_matches('}').trim_end();
+        write!(out, "{{\n  \"pscheck_baseline\": {VERSION},{heading},\n  \"measures\": {{")?;
+        for (index, (name, measure)) in self.measures.iter().enumerate() {
+            let (name, measure) = (serde_json::to_string(name)?, serde_json::to_string(measure)?);
+            write!(out, "{}\n    {name}: {measure}", if index > 0 { "," } else { "" })?;
+        }
+        writeln!(out, "\n  }}\n}}")
+    }
+
+    /// Joins baselines of one run each. A measure that some run lacks becomes unavailable.
+    pub fn merge(runs: Vec<Self>) -> Result<Self, BaselineError> {
+        let first = runs.first().ok_or(BaselineError::NoRuns)?;
+        let mut merged = Self { runs: runs.len(), measures: BTreeMap::new(), ..first.clone() };
+        for run in &runs {
+            let differences = [
+                (run.command != first.command, "their command"),
+                (run.ranks != first.ranks, "their number of ranks"),
+                (run.source != first.source, "the source of their counts"),
+            ];
+            if let Some((_, what)) = differences.into_iter().find(|(differs, _)| *differs) {
+                return Err(BaselineError::Unlike(what));
+            }
+            merged.unavailable.extend(run.unavailable.clone());
+            for name in run.measures.keys() {
+                if merged.measures.contains_key(name) {
+                    continue;
+                }
+                if let Some(measure) = across(&runs, name) {
+                    merged.measures.insert(name.clone(), measure);
+                } else {
+                    merged
+                        .unavailable
+                        .entry(name.clone())
+                        .or_insert("only some runs have it".into());
+                }
+            }
+        }
+        merged.drop_small_functions();
+        Ok(merged)
+    }
+
+    fn drop_small_functions(&mut self) {
+        let functions = self.measures.iter().filter(|(name, _)| name.starts_with(FUNCTION));
+        let mut functions: Vec<_> =
+            functions.map(|(name, one)| (one.mean(), name.clone())).collect();
+        functions.sort_by(|one, other| other.0.total_cmp(&one.0));
+        let least = LEAST_FUNCTION_SHARE * functions.iter().map(|(count, _)| count).sum::<f64>();
+        for (place, (count, name)) in functions.into_iter().enumerate() {
+            if place >= MOST_FUNCTIONS || count < least {
+                self.function_floor = self.function_floor.max(count);
+                self.measures.remove(&name);
+            }
+        }
+    }
+}
+
+/// A function that a run does not list did not run in it.
+fn across(runs: &[Baseline], name: &str) -> Option<Measure> {
+    let found: Vec<_> = runs.iter().filter_map(|run| run.measures.get(name)).collect();
+    if found.len() < runs.len() && !name.starts_with(FUNCTION) {
+        return None;
+    }
+    let ranks = found.iter().map(|one| one.ranks.len()).min()?;
+    let of_rank =
+        |rank: usize| found.iter().map(|one| one.ranks[rank]).sum::<f64>() / found.len() as f64;
+    Some(Measure {
+        values: runs.iter().map(|run| run.measures.get(name).map_or(0.0, Measure::mean)).collect(),
+        worse: found[0].worse,
+        steady: found.iter().all(|one| one.steady),
+        ranks: (0..ranks).map(of_rank).collect(),
+    })
+}
+
+/// A count in full, and anything else to seven digits.
+fn short(value: f64) -> serde_json::Value {
+    if (value.fract() == 0.0 || value.abs() >= 1e7) && value.abs() < 1e18 {
+        (value.round() as i64).into()
+    } else {
+        format!("{value:.6e}").parse().unwrap_or(value).into()
+    }
+}
+
+fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    short(*value).serialize(serializer)
+}
+
+fn numbers<S: Serializer>(values: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(values.iter().copied().map(short))
+}

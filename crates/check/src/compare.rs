@@ -1,0 +1,214 @@
+//! Holds a new measurement to limits on how much worse than the old it may be.
+
+use perfsuite_report::words;
+use serde::Serialize;
+
+pub use crate::movers::Mover;
+use crate::names::{FUNCTION, INSTRUCTIONS, REGION, TOTAL, WALL};
+use crate::statistics::{self, Change};
+use crate::{Baseline, Direction, Limit, Limits, Measure, Source, movers};
+
+const DEFAULT_INSTRUCTION_LIMIT: f64 = 0.01;
+const DEFAULT_TIME_LIMIT: f64 = 0.05;
+
+/// Logarithms leave a change of exactly the limit this far to either side of it.
+const ROUNDING: f64 = 1e-12;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Side<'a> {
+    /// As the user called it.
+    pub name: &'a str,
+    pub baseline: &'a Baseline,
+}
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// No worse than the limit.
+    Unchanged,
+    /// Better by more than the limit.
+    Improved,
+    /// The interval reaches both sides of the limit, or there is none.
+    Inconclusive,
+    Regressed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub measure: String,
+    pub old: f64,
+    pub new: f64,
+    pub change: Change,
+}
+
+/// A row that has a limit.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub row: Row,
+    pub limit: f64,
+    pub worse: Direction,
+    pub verdict: Verdict,
+    pub movers: Vec<Mover>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comparison<'a> {
+    pub sides: [Side<'a>; 2],
+    pub confidence: f64,
+    pub strict: bool,
+    /// Never empty.
+    pub checks: Vec<Check>,
+    /// The other measures that both sides have.
+    pub others: Vec<Row>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "{simulated} is simulated and {real} is not, so their counts do not compare; record both the same way"
+    )]
+    Sources { simulated: String, real: String },
+    #[error("{} has {} and {} has {}; record both with the same number", .0[0].0, words::counted(.0[0].1, "rank"), .0[1].0, .0[1].1)]
+    Ranks([(String, usize); 2]),
+    #[error("{side} has no {measure}: {why}")]
+    Missing { side: String, measure: String, why: String },
+    #[error(
+        "{0} is neither better nor worse when it grows; write the limit as +N% to bound a rise, or -N% a fall"
+    )]
+    NoDirection(String),
+}
+
+impl<'a> Comparison<'a> {
+    /// With `paired`, the two sides' runs were interleaved.
+    pub fn of(sides: [Side<'a>; 2], limits: &Limits, paired: bool) -> Result<Self, Error> {
+        let warnings = comparable(sides)?;
+        let default = [default_limit(sides)];
+        let wanted = if limits.limits.is_empty() { &default[..] } else { &limits.limits };
+        let confidence = limits.confidence.0;
+        // Bonferroni's correction: the risk of a false alarm is shared among the limits.
+        let each = 1.0 - (1.0 - confidence) / wanted.len() as f64;
+        let checks = wanted.iter().map(|limit| check(sides, limit, paired, each));
+        let checks: Vec<_> = checks.collect::<Result<_, _>>()?;
+        let [old, new] = sides.map(|side| &side.baseline.measures);
+        let unchecked =
+            old.iter().filter(|(name, _)| checks.iter().all(|one| one.row.measure != **name));
+        let others = unchecked
+            .filter_map(|(name, old)| Some(row(name, [old, new.get(name)?], paired, confidence)))
+            .collect();
+        Ok(Self { sides, confidence, strict: limits.strict, checks, others, warnings })
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Inconclusive)
+    }
+
+    pub fn fails_on(&self, verdict: Verdict) -> bool {
+        verdict == Verdict::Regressed || self.strict && verdict == Verdict::Inconclusive
+    }
+
+    pub fn passes(&self) -> bool {
+        !self.fails_on(self.verdict())
+    }
+}
+
+/// Returns the differences that may explain a change.
+fn comparable(sides: [Side; 2]) -> Result<Vec<String>, Error> {
+    let [old, new] = sides.map(|side| side.baseline);
+    let simulated = [old, new].map(|side| side.source == Source::Simulated);
+    if simulated[0] != simulated[1] {
+        let name =
+            |is_simulated: bool| sides[usize::from(simulated[1] == is_simulated)].name.into();
+        return Err(Error::Sources { simulated: name(true), real: name(false) });
+    }
+    if old.ranks != new.ranks {
+        return Err(Error::Ranks(sides.map(|side| (side.name.into(), side.baseline.ranks))));
+    }
+    let differing = |what: &str, describe: fn(&Baseline) -> String| {
+        let [before, after] = [old, new].map(describe);
+        (before != after).then(|| format!("the {what} changed from {before} to {after}"))
+    };
+    let unknown = || "an unknown one".to_owned();
+    let cpu = |side: &Baseline| side.machine.as_ref().map(|machine| machine.cpu.clone());
+    let (before, after) = (cpu(old).unwrap_or_else(unknown), cpu(new).unwrap_or_else(unknown));
+    let warnings = [
+        (before != after).then(|| format!("the CPU changed from {before} to {after}")),
+        differing("number of threads", |side| side.threads.to_string()),
+        differing("simulator", |side| side.simulator.clone().unwrap_or_default()),
+    ];
+    Ok(warnings.into_iter().flatten().collect())
+}
+
+/// Times stand in only if neither side has instructions: one that lost them is an error.
+fn default_limit(sides: [Side; 2]) -> Limit {
+    let has = |name: &str| sides.iter().any(|side| side.baseline.measures.contains_key(name));
+    let (measure, share) = if has(INSTRUCTIONS) || !has(WALL) {
+        (INSTRUCTIONS, DEFAULT_INSTRUCTION_LIMIT)
+    } else {
+        (WALL, DEFAULT_TIME_LIMIT)
+    };
+    Limit { measure: measure.into(), share, worse: None }
+}
+
+fn check(sides: [Side; 2], limit: &Limit, paired: bool, confidence: f64) -> Result<Check, Error> {
+    let in_both = |name: &str| sides.iter().all(|side| side.baseline.measures.contains_key(name));
+    let total = format!("{TOTAL}{}", limit.measure);
+    let falls_back = limit.measure != INSTRUCTIONS && !in_both(&limit.measure) && in_both(&total);
+    let name = if falls_back { &total } else { &limit.measure };
+    let [old, new] = [find(sides[0], name)?, find(sides[1], name)?];
+    let worse = limit.worse.or(old.worse).ok_or_else(|| Error::NoDirection(name.clone()))?;
+    let row = row(name, [old, new], paired, confidence);
+    let point = (old.steady && new.steady).then_some([row.change.estimate; 2]);
+    let verdict = judge(row.change.interval.or(point), limit.share, worse);
+    let movers = movers::movers(sides.map(|side| side.baseline), name);
+    Ok(Check { row, limit: limit.share, worse, verdict, movers })
+}
+
+fn row(name: &str, [old, new]: [&Measure; 2], paired: bool, confidence: f64) -> Row {
+    let change = statistics::change(&old.values, &new.values, paired, confidence);
+    Row { measure: name.into(), old: old.mean(), new: new.mean(), change }
+}
+
+fn judge(interval: Option<[f64; 2]>, limit: f64, worse: Direction) -> Verdict {
+    let Some([low, high]) = interval else { return Verdict::Inconclusive };
+    let [least, most] = if worse == Direction::Higher { [low, high] } else { [-high, -low] };
+    match limit + ROUNDING {
+        limit if least > limit => Verdict::Regressed,
+        limit if most < -limit => Verdict::Improved,
+        limit if most <= limit => Verdict::Unchanged,
+        _ => Verdict::Inconclusive,
+    }
+}
+
+fn find<'a>(side: Side<'a>, name: &str) -> Result<&'a Measure, Error> {
+    let why = match side.baseline.measures.get(name) {
+        Some(measure) if name == INSTRUCTIONS && measure.values.contains(&0.0) => {
+            "it counted none, as when measurement stays paused".into()
+        }
+        Some(measure) => return Ok(measure),
+        None => why_missing(side.baseline, name),
+    };
+    Err(Error::Missing { side: side.name.into(), measure: name.into(), why })
+}
+
+fn why_missing(baseline: &Baseline, name: &str) -> String {
+    let like = if name.starts_with("efficiency.") { "efficiency.parallel" } else { name };
+    if let Some(why) = baseline.unavailable.get(name).or(baseline.unavailable.get(like)) {
+        return why.clone();
+    }
+    let simulated = baseline.source == Source::Simulated;
+    if simulated && (name.ends_with("_s") || name.starts_with(REGION)) {
+        return "a simulated run has no times or regions; limit instructions, or function:NAME"
+            .into();
+    }
+    if !simulated && name.starts_with(FUNCTION) {
+        return "only --simulate counts by function".into();
+    }
+    let mut known: Vec<_> = baseline.measures.keys().collect();
+    known.sort_by_cached_key(|known| strsim::levenshtein(known, name));
+    let nearest = words::list(known.into_iter().take(3));
+    format!(
+        "it was not measured; the nearest names are {nearest}, and pscheck compare --all lists the rest"
+    )
+}

@@ -1,0 +1,206 @@
+//! The measures of one run.
+
+mod events;
+mod soundness;
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use perfsuite_format::{self as format, Reading, Role};
+use perfsuite_report::analysis::Analysis;
+use perfsuite_report::job::{Job, Process, Times, threads_of};
+use perfsuite_report::metrics::{Better, Metric};
+
+use crate::names::{self, FUNCTION, REGION, WALL};
+use crate::{Baseline, Direction, Machine, Measure, Source};
+pub use soundness::Unsound;
+
+/// The processes that a baseline covers: the ranks of all the run's MPI jobs, or else all.
+pub fn covered(job: &Job) -> &[Process] {
+    match job.mpi_jobs().map(<[Process]>::len).sum() {
+        0 => &job.processes,
+        ranks => &job.processes[..ranks],
+    }
+}
+
+pub fn baseline(job: &Job, metrics: &[Metric]) -> Result<Baseline, Unsound> {
+    soundness::check(job)?;
+    let (processes, principal) = (covered(job), &job.principals()[0]);
+    let simulated = principal.source() == Some(format::Source::Simulator);
+    let mut found = Found { processes, measures: BTreeMap::new(), unavailable: BTreeMap::new() };
+    found.events();
+    let source = match (simulated, found.measures.is_empty()) {
+        (true, _) => Source::Simulated,
+        (false, false) => Source::Counters,
+        (false, true) => Source::Times,
+    };
+    let analysis = Analysis::of(job, metrics);
+    if simulated {
+        found.functions();
+    } else {
+        found.times(job);
+    }
+    found.efficiencies(&analysis);
+    found.metrics(&analysis);
+    found.regions(&analysis);
+    let own_threads = threads_of(processes).filter(|(_, thread)| thread.role() != Role::Helper);
+    let version = principal.threads[0].counting.as_ref().and_then(|one| one.version.as_deref());
+    let arguments = principal.info().map(|info| &*info.arguments);
+    Ok(Baseline {
+        command: arguments.or(job.command()).unwrap_or_default().into(),
+        source,
+        simulator: version.filter(|_| simulated).map(Into::into),
+        machine: principal.machine.as_deref().map(|machine| Machine {
+            cpu: machine.brand.clone().unwrap_or_else(|| machine.vendor.clone()),
+            cpus: machine.cpu_count,
+        }),
+        ranks: job.mpi_jobs().map(<[Process]>::len).sum(),
+        threads: own_threads.map(|(_, thread)| thread.stands_for()).sum(),
+        runs: 1,
+        function_floor: 0.0,
+        unavailable: found.unavailable,
+        measures: found.measures,
+    })
+}
+
+struct Found<'a> {
+    processes: &'a [Process],
+    measures: BTreeMap<String, Measure>,
+    unavailable: BTreeMap<String, String>,
+}
+
+impl Found<'_> {
+    fn put(&mut self, name: impl Into<String>, value: f64, worse: Option<Direction>, steady: bool) {
+        if value.is_finite() {
+            let measure = Measure { values: vec![value], worse, steady, ranks: Vec::new() };
+            self.measures.entry(name.into()).or_insert(measure);
+        }
+    }
+
+    /// More is worse. `parts` has a value for each process.
+    fn put_sum(&mut self, name: &str, parts: &[f64], steady: bool) {
+        self.put(name, parts.iter().sum(), Some(Direction::Higher), steady);
+        let mut by_rank = BTreeMap::<u32, f64>::new();
+        for (process, part) in self.processes.iter().zip(parts) {
+            if let Some(rank) = process.rank {
+                *by_rank.entry(rank).or_default() += part;
+            }
+        }
+        if let Some(measure) = self.measures.get_mut(name).filter(|_| by_rank.len() > 1) {
+            measure.ranks = by_rank.into_values().collect();
+        }
+    }
+
+    fn times(&mut self, job: &Job) {
+        let longest = |all: &[Process]| all.iter().filter_map(Process::wall).reduce(f64::max);
+        let wall =
+            if job.ranks().is_empty() { job.wall() } else { job.mpi_jobs().map(longest).sum() };
+        if let Some(wall) = wall {
+            self.put(WALL, wall, Some(Direction::Higher), false);
+        }
+        self.sum_of_threads("cpu_s", |times| times.cpu);
+        self.sum_of_threads("useful_s", |times| times.useful);
+        if self.processes.iter().any(Process::uses_mpi) {
+            self.sum_of_threads("mpi_s", |times| times.mpi);
+        }
+        if self.processes.iter().any(Process::uses_openmp) {
+            self.sum_of_threads("omp_wait_s", |times| times.omp_wait);
+        }
+        let peaks = self.processes.iter().map(|process| process.info()?.peak_memory_bytes);
+        if let Some(peak) = peaks.max().flatten() {
+            self.put("peak_memory_bytes", peak as f64, Some(Direction::Higher), false);
+        }
+    }
+
+    fn sum_of_threads(&mut self, name: &str, time: fn(Times) -> Option<f64>) {
+        let of_process = |process: &Process| {
+            let own = process.threads.iter().filter(|thread| thread.role() != Role::Helper);
+            own.map(|thread| time(process.times(thread))).sum::<Option<f64>>()
+        };
+        if let Some(parts) = self.processes.iter().map(of_process).collect::<Option<Vec<_>>>() {
+            self.put_sum(name, &parts, false);
+        }
+    }
+
+    fn efficiencies(&mut self, analysis: &Analysis) {
+        let all = &analysis.efficiency;
+        if let Some(why) = all.why_not {
+            self.unavailable.insert("efficiency.parallel".into(), why.into());
+        }
+        for (prefix, level) in [("", all.whole), ("mpi.", all.mpi), ("openmp.", all.openmp)] {
+            let factors = [
+                ("parallel", level.parallel),
+                ("load_balance", level.load_balance),
+                ("communication", level.communication),
+            ];
+            for (factor, value) in factors {
+                let name = format!("efficiency.{prefix}{factor}");
+                self.put(name, value.unwrap_or(f64::NAN), Some(Direction::Lower), false);
+            }
+        }
+    }
+
+    fn metrics(&mut self, analysis: &Analysis) {
+        for (metric, figure) in &analysis.metrics {
+            let worse = metric.better.map(|better| match better {
+                Better::Higher => Direction::Lower,
+                Better::Lower => Direction::Higher,
+            });
+            if let Some(figure) = figure.filter(|figure| !figure.too_short) {
+                self.put(&metric.name, figure.value, worse, figure.simulated);
+            }
+        }
+    }
+
+    fn regions(&mut self, analysis: &Analysis) {
+        let higher = Some(Direction::Higher);
+        for region in &analysis.named_regions {
+            let path = region.path(&analysis.named_regions);
+            self.put(format!("{REGION}{path}:calls"), region.calls as f64, higher, true);
+            self.put(format!("{REGION}{path}:time_s"), region.time.total, higher, false);
+            for (event, sum) in &region.counts {
+                let (event, reading) = (names::canonical(event), sum.reading());
+                // Waits inside a named region are counted with it.
+                let steady = matches!(reading, Reading::Exact(_))
+                    && names::is_steady_event(&event)
+                    && !self.may_spin();
+                if let Ok(count) = events::trusted(reading) {
+                    self.put(format!("{REGION}{path}:{event}"), count, higher, steady);
+                }
+            }
+        }
+        // Regions of one name are one measure, since their addresses change with each build.
+        let mut by_name = BTreeMap::<String, [f64; 2]>::new();
+        for region in &analysis.parallel_regions {
+            let [work, wait] = by_name.entry(region.name.clone()).or_default();
+            (*work, *wait) = (*work + region.work, *wait + region.wait);
+        }
+        for (name, [work, wait]) in by_name {
+            self.put(format!("{REGION}{name}:useful_s"), work, higher, false);
+            self.put(format!("{REGION}{name}:omp_wait_s"), wait, higher, false);
+        }
+    }
+
+    fn may_spin(&self) -> bool {
+        self.processes.iter().any(|process| process.uses_mpi() || process.uses_openmp())
+    }
+
+    /// The launcher leaves a table beside each simulated record. A sum over some would mislead.
+    fn functions(&mut self) {
+        let table = |process: &Process| {
+            fs::read_to_string(process.threads[0].file.with_extension("functions"))
+        };
+        let tables: Result<Vec<_>, _> = self.processes.iter().map(table).collect();
+        let mut sums = BTreeMap::<&str, f64>::new();
+        for line in tables.iter().flatten().flat_map(|table| table.lines()) {
+            if let [count, _object, name] = line.splitn(3, '\t').collect::<Vec<_>>()[..]
+                && let Ok(count) = count.parse::<u64>()
+            {
+                *sums.entry(name).or_default() += count as f64;
+            }
+        }
+        for (name, count) in sums {
+            self.put(format!("{FUNCTION}{name}"), count, Some(Direction::Higher), true);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A run that lacks part of its work would look like an improvement, so it is refused.
+
+use perfsuite_format::{Ending, Source};
+use perfsuite_report::job::{Job, Process};
+use perfsuite_report::words;
+
+use super::covered;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unsound {
+    #[error("{} could not be read", words::counted(*.0, "file"))]
+    Unreadable(usize),
+    #[error(
+        "there is no record of {0}; ranks on other hosts need this directory shared, and the \
+         variables PS_* and LD_PRELOAD passed on"
+    )]
+    MissingRanks(String),
+    #[error("{0} ended early, by a signal or MPI_Abort")]
+    Partial(String),
+    #[error("{0} exited with status {1}")]
+    Failed(String, i32),
+    #[error("{0} had threads that were not measured; measure with psrun-preload or pscheck record")]
+    UnmeasuredThreads(String),
+    #[error(
+        "{0} became a program that was not measured, such as a static one or one with a cleared \
+         environment; run that program directly"
+    )]
+    LostImage(String),
+    #[error("some processes were simulated and others were not")]
+    Mixed,
+}
+
+pub(super) fn check(job: &Job) -> Result<(), Unsound> {
+    if job.unreadable_files > 0 {
+        return Err(Unsound::Unreadable(job.unreadable_files));
+    }
+    check_ending(job)?;
+    if job.mpi_jobs().len() > 1 {
+        let mut earlier = job.clone();
+        for number in 1..job.mpi_jobs().len() {
+            earlier.choose_mpi_job(number);
+            check_ending(&earlier)?;
+        }
+    }
+    let processes = covered(job);
+    let is_simulated = |process: &Process| process.source() == Some(Source::Simulator);
+    if processes.iter().any(|one| is_simulated(one) != is_simulated(&processes[0])) {
+        return Err(Unsound::Mixed);
+    }
+    for process in processes {
+        let Some(info) = process.info() else { continue };
+        if info.unmeasured_threads > 0 {
+            return Err(Unsound::UnmeasuredThreads(process.label()));
+        }
+        let follows = |next: &Process| {
+            // A simulated image is replaced by a launcher, whose child is the next.
+            let parent = next.info().filter(|_| is_simulated(next)).map(|next| next.parent_pid);
+            (next.pid == process.pid || parent == process.pid)
+                && next.host == process.host
+                && next.started() > process.started()
+        };
+        if info.ending == Ending::Exec && !job.processes.iter().any(follows) {
+            return Err(Unsound::LostImage(process.label()));
+        }
+    }
+    Ok(())
+}
+
+fn check_ending(job: &Job) -> Result<(), Unsound> {
+    let (missing, partial) = (job.missing_ranks(), job.partial());
+    if !missing.is_empty() {
+        return Err(Unsound::MissingRanks(words::ranks(&missing)));
+    }
+    if !partial.is_empty() {
+        return Err(Unsound::Partial(words::processes(&partial)));
+    }
+    // Inside a script a status is an answer, as `grep`'s is; the script's own decides.
+    let first = &job.processes[0];
+    let decides =
+        |one: &&Process| one.rank.is_some() || job.ranks().is_empty() && one.pid == first.pid;
+    for process in job.counted().iter().filter(decides) {
+        let exited = process.info().filter(|info| info.ending == Ending::Exit);
+        if let Some(status) = exited.and_then(|info| info.ending_code).filter(|&code| code != 0) {
+            return Err(Unsound::Failed(process.label(), status));
+        }
+    }
+    Ok(())
+}

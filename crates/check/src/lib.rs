@@ -1,0 +1,19 @@
+//! Baselines, and the comparison that gates a change.
+//!
+//! [`extract`] turns a job into a [`Baseline`] of one run, and repeats are merged. [`compare`]
+//! holds two baselines to [`Limits`], with the intervals of [`statistics`]; [`render`] writes that.
+
+#![forbid(unsafe_code)]
+
+mod baseline;
+pub mod compare;
+pub mod extract;
+mod limits;
+mod movers;
+mod names;
+pub mod render;
+pub mod statistics;
+
+pub use baseline::{Baseline, BaselineError, Direction, Machine, Measure, Source};
+pub use limits::{Confidence, Limit, Limits};
+pub use names::INSTRUCTIONS;

@@ -1,0 +1,62 @@
+//! The names of measures, which baselines and limits share.
+
+/// Outside MPI and OpenMP waits, real or simulated.
+pub const INSTRUCTIONS: &str = "instructions";
+pub const WALL: &str = "wall_s";
+
+/// Before an event: over the whole run, waits included.
+pub const TOTAL: &str = "total:";
+pub const FUNCTION: &str = "function:";
+/// Before a region's name, a colon, and what was measured in it.
+pub const REGION: &str = "region:";
+
+/// The name in a baseline, and then the others that mean the same.
+const SYNONYMS: [&[&str]; 15] = [
+    &[INSTRUCTIONS, "PAPI_TOT_INS"],
+    &["cycles", "PAPI_TOT_CYC", "cpu-cycles"],
+    &["branches", "PAPI_BR_INS", "branch-instructions"],
+    &["branch-misses", "PAPI_BR_MSP"],
+    &["loads", "PAPI_LD_INS"],
+    &["stores", "PAPI_SR_INS"],
+    &[WALL, "wall", "time"],
+    &["cpu_s", "cpu"],
+    &["useful_s", "useful"],
+    &["mpi_s", "mpi"],
+    &["omp_wait_s", "omp_wait"],
+    &["peak_memory_bytes", "memory"],
+    &["efficiency.parallel", "efficiency", "parallel_efficiency"],
+    &["efficiency.load_balance", "load_balance"],
+    &["efficiency.communication", "communication_efficiency"],
+];
+
+pub fn canonical(name: &str) -> String {
+    if let Some(event) = name.strip_prefix(TOTAL) {
+        return format!("{TOTAL}{}", canonical(event));
+    }
+    if let Some((region, what)) = region_parts(name) {
+        let what = if what == "time" { "time_s".into() } else { canonical(what) };
+        return format!("{REGION}{region}:{what}");
+    }
+    let known = SYNONYMS.iter().find(|all| all.iter().any(|one| one.eq_ignore_ascii_case(name)));
+    match known {
+        Some(all) => all[0].into(),
+        None if name.to_ascii_uppercase().starts_with("PAPI_") => name.to_ascii_uppercase(),
+        None => name.into(),
+    }
+}
+
+/// The region, and what was measured in it. A breakpoint's name has colons of its own.
+pub fn region_parts(name: &str) -> Option<(&str, &str)> {
+    let rest = name.strip_prefix(REGION)?;
+    let colon = rest.rfind(":mem:").or_else(|| rest.rfind(':'))?;
+    Some((&rest[..colon], &rest[colon + 1..]))
+}
+
+/// Whether the code alone decides the count, so that one run tells it.
+pub fn is_steady_event(name: &str) -> bool {
+    const EXACT: [&str; 4] = [INSTRUCTIONS, "branches", "loads", "stores"];
+    EXACT.contains(&name)
+        || name.starts_with("mem:")
+        || name.starts_with("PAPI_")
+            && ["_INS", "_OPS", "_BR_CN"].iter().any(|end| name.ends_with(end))
+}

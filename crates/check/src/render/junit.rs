@@ -1,0 +1,85 @@
+//! JUnit XML: one test case for each limit.
+
+use std::io::{self, Write};
+
+use perfsuite_report::words::{figure, plain};
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, BytesText, Event};
+
+use super::sentence;
+use crate::compare::{Check, Comparison, Verdict};
+
+struct Case {
+    name: String,
+    /// The element that says how it went.
+    outcome: &'static str,
+    message: String,
+    details: Vec<String>,
+}
+
+const PASSED: &str = "system-out";
+
+pub fn junit(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
+    let case = |check: &Check| Case {
+        name: check.row.measure.clone(),
+        outcome: match check.verdict {
+            verdict if comparison.fails_on(verdict) => "failure",
+            Verdict::Inconclusive => "skipped",
+            _ => PASSED,
+        },
+        message: sentence(check),
+        details: (check.movers.iter())
+            .map(|one| {
+                format!(
+                    "{} {}: {} changed by {}",
+                    one.kind,
+                    one.name,
+                    one.measure,
+                    figure(one.difference)
+                )
+            })
+            .collect(),
+    };
+    write(out, &comparison.checks.iter().map(case).collect::<Vec<_>>())
+}
+
+/// So that a report from an earlier run does not stand for this one.
+pub fn junit_error(out: &mut dyn Write, message: &str) -> io::Result<()> {
+    let (name, message) = ("comparison".into(), message.into());
+    write(out, &[Case { name, outcome: "error", message, details: Vec::new() }])
+}
+
+fn write(out: &mut dyn Write, cases: &[Case]) -> io::Result<()> {
+    let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count().to_string();
+    let attributes = [
+        ("name", "pscheck".to_owned()),
+        ("tests", cases.len().to_string()),
+        ("failures", count("failure")),
+        ("errors", count("error")),
+        ("skipped", count("skipped")),
+    ];
+    let mut xml = Writer::new_with_indent(&mut *out, ' ', 2);
+    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    xml.create_element("testsuites").write_inner_content(|xml| {
+        xml.create_element("testsuite")
+            .with_attributes(attributes.iter().map(|(name, value)| (*name, value.as_str())))
+            .write_inner_content(|xml| cases.iter().try_for_each(|case| write_case(xml, case)))
+            .map(drop)
+    })?;
+    writeln!(out)
+}
+
+fn write_case(xml: &mut Writer<impl Write>, case: &Case) -> io::Result<()> {
+    let (name, message) = (plain(&case.name), plain(&case.message));
+    let lines: Vec<_> =
+        [&case.message].into_iter().chain(&case.details).map(|line| plain(line)).collect();
+    xml.create_element("testcase")
+        .with_attributes([("classname", "pscheck"), ("name", &*name)])
+        .write_inner_content(|xml| {
+            xml.create_element(case.outcome)
+                .with_attributes((case.outcome != PASSED).then_some(("message", &*message)))
+                .write_text_content(BytesText::new(&lines.join("\n")))
+                .map(drop)
+        })
+        .map(drop)
+}

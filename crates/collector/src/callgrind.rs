@@ -1,0 +1,140 @@
+//! Tells Callgrind, through Valgrind's client requests, when a thread does useful work and which of
+//! our threads it is. Outside a simulation each function is one load and a branch.
+//!
+//! All of it is async-signal-safe.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::os::text::Buffer;
+use crate::session;
+
+/// Labels a dump, before a thread's number. Valgrind gives an ended thread's slot to the next, so
+/// that dump closes the account of the slot's last tenant, and later ones are this thread's.
+pub const THREAD_BEGINS: &str = "psrun-thread-";
+/// Labels the dump before an `exec`, at which Callgrind itself writes nothing.
+pub const IMAGE_ENDS: &str = "psrun-exec";
+
+// From `valgrind.h` and `callgrind.h`, which promise never to renumber them.
+const RUNNING_ON_VALGRIND: usize = 0x1001;
+const MONITOR_COMMAND: usize = 0x1202;
+const CALLGRIND: usize = (b'C' as usize) << 24 | (b'T' as usize) << 16;
+const ZERO_OWN_COUNTS: usize = CALLGRIND + 1;
+const TOGGLE_COLLECTION: usize = CALLGRIND + 2;
+const DUMP_OWN_COUNTS: usize = CALLGRIND + 3;
+
+static SIMULATING: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy)]
+struct State {
+    working: bool,
+    /// How many [`Aside`]s the thread is in.
+    asides: u32,
+    /// Callgrind's switch for this thread, which can be toggled but not read.
+    collecting: bool,
+}
+
+thread_local! {
+    static STATE: Cell<State> =
+        const { Cell::new(State { working: false, asides: 0, collecting: false }) };
+}
+
+pub fn is_under_valgrind() -> bool {
+    request(RUNNING_ON_VALGRIND, 0) != 0
+}
+
+/// Callgrind is running this process, with collection off.
+pub fn begin_simulation() {
+    SIMULATING.store(true, Relaxed);
+}
+
+#[inline(always)]
+fn is_simulating() -> bool {
+    SIMULATING.load(Relaxed)
+}
+
+#[inline(always)]
+pub fn set_working(working: bool) {
+    if is_simulating() {
+        update(|state| state.working = working);
+    }
+}
+
+/// The caller is our thread `number`.
+pub(crate) fn thread_begins(number: u32, working: bool) {
+    if is_simulating() {
+        let label = Buffer::<32>::of(format_args!("{THREAD_BEGINS}{number}"));
+        request(DUMP_OWN_COUNTS, label.as_c_str().as_ptr().expose_provenance());
+        set_working(working);
+    }
+}
+
+/// What the calling thread has done so far was not useful work after all.
+pub(crate) fn forget_own_counts() {
+    if is_simulating() {
+        set_working(false);
+        request(ZERO_OWN_COUNTS, 0);
+    }
+}
+
+/// Only the monitor's command dumps every thread.
+pub(crate) fn dump_before_exec() {
+    if is_simulating() {
+        let command = Buffer::<32>::of(format_args!("dump {IMAGE_ENDS}"));
+        request(MONITOR_COMMAND, command.as_c_str().as_ptr().expose_provenance());
+    }
+}
+
+/// While it lives, the thread is doing work of ours, whose length depends on clocks and names.
+pub struct Aside(());
+
+impl Aside {
+    #[must_use]
+    pub fn enter() -> Option<Self> {
+        is_simulating().then(|| {
+            update(|state| state.asides += 1);
+            Self(())
+        })
+    }
+}
+
+impl Drop for Aside {
+    fn drop(&mut self) {
+        update(|state| state.asides = state.asides.saturating_sub(1));
+    }
+}
+
+#[cold]
+fn update(change: impl FnOnce(&mut State)) {
+    STATE.with(|cell| {
+        let mut state = cell.get();
+        change(&mut state);
+        let collecting = state.working && state.asides == 0 && !session::is_paused();
+        cell.set(State { collecting, ..state });
+        if collecting != state.collecting {
+            request(TOGGLE_COLLECTION, 0);
+        }
+    });
+}
+
+/// Valgrind recognises four rotations that add up to nothing. A real CPU answers 0.
+fn request(code: usize, argument: usize) -> usize {
+    let block = [code, argument, 0, 0, 0, 0];
+    let mut answer = 0;
+    // SAFETY: the instructions leave every register but the answer's as it was. Valgrind only reads
+    // the block, and the string that `argument` may point to.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!(
+            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
+            in("rax") block.as_ptr(), inout("rdx") answer, options(nostack),
+        );
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!(
+            "ror x12, x12, #3", "ror x12, x12, #13", "ror x12, x12, #51", "ror x12, x12, #61",
+            "orr x10, x10, x10",
+            in("x4") block.as_ptr(), inout("x3") answer, options(nostack),
+        );
+    }
+    answer
+}

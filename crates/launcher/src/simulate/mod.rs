@@ -1,0 +1,172 @@
+//! Runs the program in Valgrind's Callgrind, stays as its parent, and turns Callgrind's files into
+//! ordinary records once it has ended.
+
+mod dumps;
+mod events;
+mod record;
+
+use std::convert::Infallible;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::{env, fs};
+
+use perfsuite_collector::os::message::say;
+use perfsuite_collector::output::split_output;
+use perfsuite_collector::setup::{Setup, SetupError};
+use perfsuite_format::Domain;
+use perfsuite_format::settings::{Mode, Settings, variable};
+
+use crate::program::Program;
+use crate::supervise::child::Child;
+use crate::{LaunchError, REFUSED, system};
+
+/// Pinned, since Valgrind would otherwise copy each runner's own caches.
+const CACHES: [&str; 3] = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"];
+
+const OPTIONS: [&str; 14] = [
+    "--tool=callgrind",
+    "--command-line-only=yes",
+    "--quiet",
+    "--sigill-diagnostics=yes",
+    "--vgdb=no",
+    // A spinning thread must not starve the one that it waits for.
+    "--fair-sched=try",
+    "--trace-children=no",
+    "--collect-atstart=no",
+    "--separate-threads=yes",
+    "--separate-recs=1",
+    "--cache-sim=yes",
+    "--branch-sim=yes",
+    "--compress-strings=no",
+    "--compress-pos=no",
+];
+
+const LOG: &str = "valgrind.log";
+
+#[derive(Debug, thiserror::Error)]
+pub enum SimulateError {
+    #[error(
+        "--simulate needs Valgrind, which is not in PATH; install the package valgrind (apt, dnf, conda or spack)"
+    )]
+    NoValgrind,
+    #[error("--simulate cannot be combined with {0}")]
+    Conflict(&'static str),
+    #[error("cannot simulate {0}: it {1}, so libpsrun.so cannot follow its threads and waits")]
+    Obstacle(String, &'static str),
+}
+
+/// Refuses what cannot be simulated. Returns the variables by which descendants start themselves
+/// again under this launcher, wherever they have moved to.
+pub fn prepare(
+    settings: &Settings,
+    setup: &Setup,
+    program: &Program,
+    base: &Path,
+) -> Result<Vec<(&'static str, OsString)>, LaunchError> {
+    let conflicts = [
+        (settings.mode == Mode::Psrun, "psrun; use psrun-preload"),
+        (settings.supervise || settings.resource_interval.is_some(), "--supervise or --resource"),
+        (setup.domain != Domain::User, "a domain other than user"),
+    ];
+    if let Some((_, other)) = conflicts.into_iter().find(|(holds, _)| *holds) {
+        return Err(SimulateError::Conflict(other).into());
+    }
+    if let Some(obstacle) = program.obstacle().filter(|_| settings.simulates(&program.path)) {
+        let path = program.path.display().to_string();
+        return Err(SimulateError::Obstacle(path, obstacle.describe()).into());
+    }
+    if let Some(why) = events::explain_missing(&setup.selection).filter(|_| settings.strict) {
+        return Err(SetupError::Unavailable(why).into());
+    }
+    valgrind()?;
+    let (directory, prefix) = split_output(settings.output.as_deref(), base);
+    let launcher = env::current_exe().map_err(system("find the launcher's own file"))?;
+    Ok(vec![
+        (variable::OUTPUT, directory.join(prefix.unwrap_or_default()).into()),
+        (variable::LAUNCH_PROGRAM, launcher.into()),
+    ])
+}
+
+fn valgrind() -> Result<Program, SimulateError> {
+    Program::find(vec!["valgrind".into()]).map_err(|_| SimulateError::NoValgrind)
+}
+
+/// # Safety
+/// The process must have one thread.
+pub unsafe fn run(
+    program: &Program,
+    settings: &Settings,
+    setup: &Setup,
+    base: &Path,
+) -> Result<Infallible, LaunchError> {
+    let scratch = tempfile::Builder::new().prefix("psrun-simulate-").tempdir();
+    let scratch = scratch.map_err(system("make a directory for Callgrind's files in TMPDIR"))?;
+    let mut valgrind = valgrind()?;
+    valgrind.arguments.extend(OPTIONS.iter().chain(&CACHES).map(OsString::from));
+    valgrind.arguments.extend([
+        file_option("--log-file=", scratch.path(), LOG),
+        file_option("--callgrind-out-file=", scratch.path(), &format!("{}%p", dumps::PREFIX)),
+        "--".into(),
+        program.path.clone().into(),
+    ]);
+    valgrind.arguments.extend(program.arguments.iter().skip(1).cloned());
+    // SAFETY: the caller vouches that there is one thread.
+    let mut child = unsafe {
+        env::set_var(variable::LAUNCH_SCRATCH, scratch.path());
+        // Valgrind runs one thread at a time, so spinning only delays the others.
+        if env::var_os("OMP_WAIT_POLICY").is_none() {
+            env::set_var("OMP_WAIT_POLICY", "passive");
+        }
+        Child::fork(&valgrind)?
+    };
+    child.release();
+    while !child.wait(None) {}
+    let end = child.reap()?;
+    let failed = end.signal().is_some() || end.exit_status() != 0;
+    if failed {
+        let log = fs::read(scratch.path().join(LOG)).unwrap_or_default();
+        explain_failure(&String::from_utf8_lossy(&log), &program.path);
+    }
+    let converter = record::Converter { settings, setup, base };
+    let converted = converter.convert(scratch.path());
+    drop(scratch);
+    if let Err(cause) = converted {
+        say(format_args!("the simulation of {} left no record: {cause}", program.path.display()));
+        if !failed {
+            std::process::exit(REFUSED);
+        }
+    }
+    end.imitate()
+}
+
+/// Valgrind expands `%` in these paths.
+fn file_option(option: &str, directory: &Path, name: &str) -> OsString {
+    let pieces: Vec<_> = directory.as_os_str().as_bytes().split(|&byte| byte == b'%').collect();
+    let directory = OsString::from_vec(pieces.join(&b"%%"[..]));
+    [OsStr::new(option), &directory, OsStr::new("/"), OsStr::new(name)].into_iter().collect()
+}
+
+/// A program that merely fails leaves the log without any of these.
+fn explain_failure(log: &str, program: &Path) {
+    let program = program.display();
+    let mut lines = log
+        .lines()
+        .map(|line| line.trim_start_matches(|one: char| one == '=' || one.is_ascii_digit()).trim());
+    if lines.any(|line| line.contains("Unrecognised instruction")) {
+        let place = lines.next().and_then(|line| line.split_once(": ")).map_or("?", |(_, at)| at);
+        say(format_args!(
+            "Valgrind cannot run an instruction of {program}, in {place}; it knows no AVX-512 or SVE, \
+             so build for the simulation with -march=x86-64-v3 or -march=armv8-a, not -march=native"
+        ));
+    } else if log.contains("debuginfo reader") {
+        say(format_args!(
+            "Valgrind cannot read the debug information of {program}; build with -gdwarf-4, or use a newer Valgrind"
+        ));
+    } else if log.to_ascii_lowercase().contains("valgrind:") || log.contains("impossible") {
+        log.lines()
+            .filter(|line| !line.is_empty())
+            .take(20)
+            .for_each(|line| say(format_args!("{line}")));
+    }
+}

@@ -1,0 +1,144 @@
+//! Joins the library's records, which know the threads, to Callgrind's counts.
+
+use std::collections::HashSet;
+use std::error::Error;
+use std::ffi::OsStr;
+use std::fmt::Write;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use perfsuite_collector::identity::Identity;
+use perfsuite_collector::os::message::say;
+use perfsuite_collector::output::{Destination, Name};
+use perfsuite_collector::setup::Setup;
+use perfsuite_format::settings::Settings;
+use perfsuite_format::write::Writer;
+use perfsuite_format::{
+    Class, Counting, Domain, Process, ProcessRecord, Report, Role, Source, Thread, TimeSplit,
+    WallClock, read,
+};
+
+use super::dumps::{self, Costs, Counts};
+use super::events;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+pub struct Converter<'a> {
+    pub settings: &'a Settings,
+    pub setup: &'a Setup,
+    pub base: &'a Path,
+}
+
+impl Converter<'_> {
+    /// There is a record for the child, and one for each process that it forked.
+    pub fn convert(&self, scratch: &Path) -> Result<()> {
+        let mut counts = dumps::read_all(scratch)?;
+        let mut records = 0;
+        for entry in fs::read_dir(scratch)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "xml") {
+                let reports = read::reports(read::open(&path)?)?;
+                let pid =
+                    reports.first().and_then(|first| first.header.pid).ok_or("it is empty")?;
+                self.publish(pid, reports, &counts.remove(&pid).unwrap_or_default())?;
+                records += 1;
+            }
+        }
+        if records == 0 && !self.settings.is_filtered() {
+            return Err("Valgrind did not start it, or it was killed".into());
+        }
+        if let Some(why) =
+            events::explain_missing(&self.setup.selection).filter(|_| crate::speaks(self.settings))
+        {
+            say(format_args!("{why}"));
+        }
+        Ok(())
+    }
+
+    fn publish(&self, pid: u32, mut reports: Vec<Report>, counts: &Counts) -> Result<()> {
+        let process = reports[0].process.as_ref().map(|record| process_without_times(&record.info));
+        let apart: HashSet<_> = reports.iter().filter_map(|report| report.header.thread).collect();
+        let mut folded = Costs::default();
+        let others = counts.threads.iter().filter(|(number, _)| !apart.contains(number));
+        others.for_each(|(_, costs)| dumps::add(&mut folded, costs));
+        let finished = !counts.threads.is_empty();
+        for report in &mut reports {
+            let is_helper =
+                report.thread.as_ref().is_some_and(|thread| thread.role == Role::Helper);
+            let costs = match report.header.thread {
+                // A thread that never got to run has left no label.
+                Some(number) => counts.threads.get(&number).copied().unwrap_or_default(),
+                None if is_helper => Costs::default(),
+                None => std::mem::take(&mut folded),
+            };
+            report.events = events::of_thread(&self.setup.selection, finished.then_some(&costs));
+            report.counting = Some(Counting {
+                class: Class::Papi,
+                version: finished.then(|| counts.creator.as_str().into()),
+                domain: Domain::User,
+                multiplexed: false,
+            });
+            report.process.clone_from(&process);
+            remove_times(report);
+        }
+        let command = reports[0].header.command.clone().unwrap_or_default();
+        let identity = Identity::of(Path::new(&*command), &[], None);
+        let (output, syntax) = (self.settings.output.as_deref(), self.settings.syntax);
+        let destination = Destination::new(output, self.base, &identity, syntax);
+        let published =
+            destination.publish(Name { thread: None, pid: pid as i32 }, None, &mut |sink| {
+                let mut writer = Writer::multi(sink, syntax, "libpshwpc");
+                for (index, report) in reports.iter().enumerate() {
+                    writer.report(report, reports[..index].last());
+                }
+                writer.finish().map(drop)
+            })?;
+        let path = destination.path_of(published)?;
+        let path = Path::new(OsStr::from_bytes(path.as_bytes())).with_extension("functions");
+        Ok(fs::write(path, function_table(counts))?)
+    }
+}
+
+/// `started` and `wall` stay, since they tell which ranks ran together.
+fn process_without_times(info: &Process) -> Arc<ProcessRecord> {
+    let info = Process {
+        source: Source::Simulator,
+        window: None,
+        mpi_timed: false,
+        openmp_timed: false,
+        cpu: None,
+        peak_memory_bytes: None,
+        io: None,
+        ..info.clone()
+    };
+    Arc::new(ProcessRecord { info, objects: Vec::new(), resources: Vec::new() })
+}
+
+fn remove_times(report: &mut Report) {
+    let header = &mut report.header;
+    (header.wall_clock, header.user_seconds, header.system_seconds) =
+        (WallClock::Ticks(0), 0.0, 0.0);
+    report.thread = report.thread.take().map(|thread| Thread {
+        started: Default::default(),
+        usage: None,
+        life: TimeSplit::default(),
+        window: None,
+        ..thread
+    });
+    report.mpi_calls.clear();
+    report.omp_regions.clear();
+    report.regions.clear();
+    report.profile = None;
+}
+
+/// Instructions, object and function, with tabs between; the largest first.
+fn function_table(counts: &Counts) -> String {
+    let mut rows: Vec<_> = counts.functions.iter().filter(|(_, count)| **count > 0).collect();
+    rows.sort_by_key(|&(function, count)| (std::cmp::Reverse(count), function));
+    rows.into_iter().fold(String::new(), |mut table, ((object, name), count)| {
+        let _ = writeln!(table, "{count}\t{object}\t{name}");
+        table
+    })
+}
