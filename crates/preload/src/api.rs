@@ -10,6 +10,7 @@ use crate::start;
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn psrun_api_v1(call: u32, data: *mut c_void, length: usize) -> c_int {
     start::ensure_started();
+    let _aside = perfsuite_collector::callgrind::Aside::enter();
     // SAFETY: the caller's arguments are passed on unchanged.
     unsafe { instrumented::serve(call, data, length) }
 }

@@ -64,7 +64,9 @@ fn own_command() -> Option<Vec<CString>> {
     let is_script = path.canonicalize().is_ok_and(|path| path != image);
     let script = words.iter().skip(1).position(|word| word == path.as_os_str().as_bytes());
     words.drain(..script.filter(|_| is_script).map_or(0, |place| place + 1));
-    words[0] = Path::new(".").join(path).into_os_string().into_vec();
+    // A bare name would be looked for in PATH.
+    let here = if path.parent() == Some(Path::new("")) { "." } else { "" };
+    words[0] = Path::new(here).join(path).into_os_string().into_vec();
     words.into_iter().map(|word| CString::new(word).ok()).collect()
 }
 

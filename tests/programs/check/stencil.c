@@ -9,7 +9,9 @@
 #ifndef SWEEPS
 #define SWEEPS 10
 #endif
-enum { CELLS = 40000 };
+#ifndef CELLS
+#define CELLS 40000
+#endif
 
 static double grid[2][CELLS + 2];
 

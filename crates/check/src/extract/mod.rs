@@ -169,10 +169,11 @@ impl Found<'_> {
                 }
             }
         }
-        // Regions of one name are one measure, since their addresses change with each build.
+        // A function's parallel regions are one measure, since lines and addresses move with each edit.
         let mut by_name = BTreeMap::<String, [f64; 2]>::new();
         for region in &analysis.parallel_regions {
-            let [work, wait] = by_name.entry(region.name.clone()).or_default();
+            let name = region.source.function.as_ref().unwrap_or(&region.name);
+            let [work, wait] = by_name.entry(name.to_string()).or_default();
             (*work, *wait) = (*work + region.work, *wait + region.wait);
         }
         for (name, [work, wait]) in by_name {

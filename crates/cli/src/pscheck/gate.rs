@@ -39,7 +39,7 @@ pub fn run(
             about(path, "it is one of the inputs; choose another name for the report").into()
         );
     }
-    let attempt = || {
+    let attempt = || -> Result<ExitCode> {
         let (limits, baselines) = (limits(gate)?, measure()?);
         let sides = [0, 1].map(|at| Side { name: names[at], baseline: &baselines[at] });
         let comparison = Comparison::of(sides, &limits, paired)?;
@@ -54,8 +54,7 @@ pub fn run(
         }
         Ok(if comparison.passes() { ExitCode::SUCCESS } else { ExitCode::from(REGRESSION) })
     };
-    attempt()
-        .inspect_err(|error: &Box<dyn std::error::Error>| report_error(gate, &error.to_string()))
+    attempt().inspect_err(|error| report_error(gate, &error.to_string()))
 }
 
 /// A report file from an earlier run must not stand for this one. The error is printed in any case.

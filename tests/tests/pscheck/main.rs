@@ -1,0 +1,35 @@
+//! `pscheck`, and `--simulate`.
+
+mod compare;
+mod record;
+mod simulate;
+
+use perfsuite_tests::{Outcome, Program, Scratch};
+use serde_json::Value;
+
+fn stencil() -> Program {
+    Program::new("check/stencil.c").flags("-fopenmp")
+}
+
+/// The exit status, and the JSON, of `pscheck compare ARGUMENTS`.
+#[track_caller]
+fn compared(scratch: &Scratch, arguments: &str) -> (i32, Value) {
+    let Outcome { status, stdout, stderr } =
+        scratch.run(&format!("pscheck compare --json {arguments}"));
+    (status.code().unwrap(), serde_json::from_str(&stdout).expect(&stderr))
+}
+
+#[track_caller]
+fn refused(scratch: &Scratch, script: &str, status: i32, message: &str) {
+    let outcome = scratch.run(script);
+    assert_eq!(outcome.status.code(), Some(status), "{script}: {outcome:?}");
+    assert!(outcome.stderr.contains(message), "{script}: {outcome:?}");
+}
+
+/// "rank 1", "function main" and the like, for the first limit.
+fn moved(comparison: &Value) -> Vec<String> {
+    let movers = comparison["checks"][0]["moved"].as_array().unwrap().iter();
+    movers
+        .map(|one| format!("{} {}", one["kind"].as_str().unwrap(), one["name"].as_str().unwrap()))
+        .collect()
+}
