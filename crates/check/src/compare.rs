@@ -4,7 +4,7 @@ use perfsuite_report::words;
 use serde::Serialize;
 
 pub use crate::movers::Mover;
-use crate::names::{FUNCTION, INSTRUCTIONS, REGION, TOTAL, WALL};
+use crate::names::{FUNCTION, INSTRUCTIONS, TOTAL, WALL};
 use crate::statistics::{self, Change};
 use crate::{Baseline, Direction, Limit, Limits, Measure, Source, movers};
 
@@ -198,9 +198,8 @@ fn why_missing(baseline: &Baseline, name: &str) -> String {
         return why.clone();
     }
     let simulated = baseline.source == Source::Simulated;
-    if simulated && (name.ends_with("_s") || name.starts_with(REGION)) {
-        return "a simulated run has no times or regions; limit instructions, or function:NAME"
-            .into();
+    if simulated && name.ends_with("_s") {
+        return "a simulated run has no times; limit instructions".into();
     }
     if !simulated && name.starts_with(FUNCTION) {
         return "only --simulate counts by function".into();

@@ -4,14 +4,20 @@
 //! All of it is async-signal-safe.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::os::text::Buffer;
-use crate::session;
+use crate::{session, thread};
 
 /// Labels a dump, before a thread's number. Valgrind gives an ended thread's slot to the next, so
 /// that dump closes the account of the slot's last tenant, and later ones are this thread's.
 pub const THREAD_BEGINS: &str = "psrun-thread-";
+/// Likewise before the id of the named region that is the thread's innermost from now on, or 0.
+pub const REGION_BEGINS: &str = "psrun-region-";
+/// No more regions are labelled in this process.
+pub const REGIONS_END: &str = "psrun-regions-lost";
+/// Each dump is a file, so only so many beginnings and ends of regions are labelled.
+pub const MOST_REGION_DUMPS: u64 = 20_000;
 /// Labels the dump before an `exec`, at which Callgrind itself writes nothing.
 pub const IMAGE_ENDS: &str = "psrun-exec";
 
@@ -63,10 +69,29 @@ pub fn set_working(working: bool) {
 /// The caller is our thread `number`.
 pub(crate) fn thread_begins(number: u32, working: bool) {
     if is_simulating() {
-        let label = Buffer::<32>::of(format_args!("{THREAD_BEGINS}{number}"));
-        request(DUMP_OWN_COUNTS, label.as_c_str().as_ptr().expose_provenance());
+        dump(format_args!("{THREAD_BEGINS}{number}"));
         set_working(working);
     }
+}
+
+/// The caller may have entered or left a named region.
+#[inline(always)]
+pub(crate) fn note_region() {
+    static DUMPS: AtomicU64 = AtomicU64::new(0);
+    if is_simulating()
+        && let Some(regions) = thread::current().and_then(|slot| slot.named.get())
+    {
+        match DUMPS.fetch_add(1, Relaxed) {
+            ..MOST_REGION_DUMPS => dump(format_args!("{REGION_BEGINS}{}", regions.innermost())),
+            MOST_REGION_DUMPS => dump(format_args!("{REGIONS_END}")),
+            _ => {}
+        }
+    }
+}
+
+#[cold]
+fn dump(label: std::fmt::Arguments) {
+    request(DUMP_OWN_COUNTS, Buffer::<32>::of(label).as_c_str().as_ptr().expose_provenance());
 }
 
 /// What the calling thread has done so far was not useful work after all.

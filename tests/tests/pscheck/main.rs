@@ -4,11 +4,18 @@ mod compare;
 mod record;
 mod simulate;
 
-use perfsuite_tests::{Outcome, Program, Scratch};
+use perfsuite_tests::{Outcome, Program, Scratch, prefix};
 use serde_json::Value;
 
 fn stencil() -> Program {
     Program::new("check/stencil.c").flags("-fopenmp")
+}
+
+fn writes() -> Program {
+    let root = prefix().display();
+    Program::new("check/writes.c").flags(&format!(
+        "-no-pie -I'{root}/include' -L'{root}/lib' -Wl,-rpath,'{root}/lib' -lperfsuite"
+    ))
 }
 
 /// The exit status, and the JSON, of `pscheck compare ARGUMENTS`.

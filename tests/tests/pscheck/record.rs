@@ -1,7 +1,7 @@
-use perfsuite_tests::{Mpi, Pmu, Program, Scratch, prefix};
+use perfsuite_tests::{Mpi, Pmu, Program, Scratch};
 use serde_json::Value;
 
-use crate::{compared, moved, refused, stencil};
+use crate::{compared, moved, refused, stencil, writes};
 
 #[test]
 fn only_the_ranks_of_a_launch_are_recorded_after_a_warm_up() {
@@ -65,10 +65,7 @@ fn ab_takes_turns() {
 #[test]
 fn a_real_count_is_gated_and_traced_to_its_named_region() {
     let scratch = Scratch::new();
-    let root = prefix().display();
-    let flags =
-        format!("-no-pie -I'{root}/include' -L'{root}/lib' -Wl,-rpath,'{root}/lib' -lperfsuite");
-    Program::new("check/writes.c").flags(&flags).build(&scratch);
+    writes().build(&scratch);
     let address = scratch.ok("nm writes | awk '/ watched$/ {printf $1}'").stdout;
     let event = format!("mem:0x{address}:w");
     scratch.ok(&format!(

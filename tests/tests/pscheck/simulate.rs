@@ -1,7 +1,7 @@
 use perfsuite_tests::{Mpi, Program, Scratch, project_root};
 use serde_json::Value;
 
-use crate::{compared, refused, stencil};
+use crate::{compared, moved, refused, stencil, writes};
 
 #[test]
 fn the_gate_catches_one_percent_on_both_mpis_under_load() {
@@ -59,6 +59,17 @@ fn spinning_is_not_counted_and_binding_costs_no_threads() {
     let (_, json) = compared(&scratch, "direct spun");
     assert_eq!(json["old"]["threads"], json["new"]["threads"]);
     assert!(json["checks"][0]["change"].as_f64().unwrap().abs() < 0.0005, "{json}");
+}
+
+#[test]
+fn named_regions_have_their_own_counts() {
+    let scratch = Scratch::new();
+    writes().build(&scratch);
+    scratch.ok("pscheck record --simulate -o base ./writes 100000; pscheck record --simulate -o new ./writes 101000");
+    let (status, json) = compared(&scratch, "base new -l stores=0.5% -l region:solve:stores=0.5%");
+    assert_eq!((status, moved(&json)), (3, vec!["region solve".to_owned()]));
+    let [old, new] = ["old", "new"].map(|side| json["checks"][1][side].as_f64().unwrap());
+    assert!((100_000.0..100_100.0).contains(&old) && new - old == 1000.0, "{json}");
 }
 
 #[test]

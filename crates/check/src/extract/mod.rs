@@ -2,16 +2,16 @@
 
 mod events;
 mod soundness;
+mod tables;
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use perfsuite_format::{self as format, Reading, Role};
 use perfsuite_report::analysis::Analysis;
 use perfsuite_report::job::{Job, Process, Times, threads_of};
 use perfsuite_report::metrics::{Better, Metric};
 
-use crate::names::{self, FUNCTION, REGION, WALL};
+use crate::names::{self, REGION, WALL};
 use crate::{Baseline, Direction, Machine, Measure, Source};
 pub use soundness::Unsound;
 
@@ -36,7 +36,7 @@ pub fn baseline(job: &Job, metrics: &[Metric]) -> Result<Baseline, Unsound> {
     };
     let analysis = Analysis::of(job, metrics);
     if simulated {
-        found.functions();
+        found.tables();
     } else {
         found.times(job);
     }
@@ -172,7 +172,7 @@ impl Found<'_> {
         // A function's parallel regions are one measure, since lines and addresses move with each edit.
         let mut by_name = BTreeMap::<String, [f64; 2]>::new();
         for region in &analysis.parallel_regions {
-            let name = region.source.function.as_ref().unwrap_or(&region.name);
+            let name = region.source.function.as_deref().unwrap_or(&region.name);
             let [work, wait] = by_name.entry(name.to_string()).or_default();
             (*work, *wait) = (*work + region.work, *wait + region.wait);
         }
@@ -184,24 +184,5 @@ impl Found<'_> {
 
     fn may_spin(&self) -> bool {
         self.processes.iter().any(|process| process.uses_mpi() || process.uses_openmp())
-    }
-
-    /// The launcher leaves a table beside each simulated record. A sum over some would mislead.
-    fn functions(&mut self) {
-        let table = |process: &Process| {
-            fs::read_to_string(process.threads[0].file.with_extension("functions"))
-        };
-        let tables: Result<Vec<_>, _> = self.processes.iter().map(table).collect();
-        let mut sums = BTreeMap::<&str, f64>::new();
-        for line in tables.iter().flatten().flat_map(|table| table.lines()) {
-            if let [count, _object, name] = line.splitn(3, '\t').collect::<Vec<_>>()[..]
-                && let Ok(count) = count.parse::<u64>()
-            {
-                *sums.entry(name).or_default() += count as f64;
-            }
-        }
-        for (name, count) in sums {
-            self.put(format!("{FUNCTION}{name}"), count, Some(Direction::Higher), true);
-        }
     }
 }

@@ -71,6 +71,8 @@ pub struct Runner<'a> {
     rank_programs: BTreeSet<String>,
     /// How many ranks it had.
     ranks: usize,
+    /// The program that did most of its work, which a simulation must not lack.
+    principal: Option<String>,
     runs: Vec<Baseline>,
 }
 
@@ -88,6 +90,7 @@ impl<'a> Runner<'a> {
             progress,
             rank_programs: BTreeSet::new(),
             ranks: 0,
+            principal: None,
             runs: Vec::new(),
         }
     }
@@ -95,6 +98,7 @@ impl<'a> Runner<'a> {
     pub fn warm_up(&mut self, label: &str) -> Result<()> {
         let (job, baseline) = self.run(label, false)?;
         self.ranks = baseline.ranks;
+        self.principal = job.command().map(Into::into);
         let ranks = job.mpi_jobs().flatten();
         self.rank_programs =
             ranks.filter_map(|rank| rank.command.as_deref().map(Into::into)).collect();
@@ -102,12 +106,20 @@ impl<'a> Runner<'a> {
     }
 
     pub fn measure(&mut self, label: &str) -> Result<()> {
-        let (_, baseline) = self.run(label, self.options.simulate)?;
+        let (job, baseline) = self.run(label, self.options.simulate)?;
         if self.options.simulate {
             if baseline.ranks != self.ranks {
                 return Err(format!(
                     "{} ranks were simulated, but the warm-up had {}",
                     baseline.ranks, self.ranks
+                )
+                .into());
+            }
+            let is_absent =
+                |name: &&str| job.processes.iter().all(|one| one.command.as_deref() != Some(name));
+            if let Some(name) = self.principal.as_deref().filter(is_absent) {
+                return Err(format!(
+                    "{name} ran in the warm-up, but its simulation left no record"
                 )
                 .into());
             }

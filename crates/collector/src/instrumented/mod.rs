@@ -137,6 +137,7 @@ fn region(
         let own = if on { own() } else { Ok(()) };
         slot.map_or(own, |slot| step(slot.named_regions()?, slot.gauges(), name))
     };
+    crate::callgrind::note_region();
     result.inspect_err(|&error| {
         note_once(error, format_args!("{function}(\"{}\")", lossy(&name[..name.len().min(80)])));
     })

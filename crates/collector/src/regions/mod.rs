@@ -86,6 +86,11 @@ impl Regions {
         self.sum(ROOT, TICKS).is_open()
     }
 
+    /// The id of the innermost open region, or 0.
+    pub fn innermost(&self) -> u64 {
+        self.innermost.get()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tree.regions().is_empty()
     }

@@ -34,6 +34,7 @@ impl Session {
         thread::set_current(Some(main));
         MEASURED_PID.store(state.pid, Relaxed);
         callgrind::thread_begins(0, main.activity() == thread::Activity::Work);
+        callgrind::note_region();
     }
 
     pub(super) fn release_inherited_slots(&self, pass: &Pass, state: &mut State) {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
-use perfsuite_collector::callgrind::{IMAGE_ENDS, THREAD_BEGINS};
+use perfsuite_collector::callgrind::{IMAGE_ENDS, REGION_BEGINS, REGIONS_END, THREAD_BEGINS};
 
 pub const PREFIX: &str = "callgrind.";
 
@@ -21,6 +21,10 @@ pub struct Counts {
     pub creator: String,
     /// By our thread number. Empty unless Callgrind saw the process to its end.
     pub threads: HashMap<u32, Costs>,
+    /// By thread number and region id, without the regions nested in it.
+    pub regions: HashMap<(u32, u32), Costs>,
+    /// There were too many calls of regions to follow.
+    pub regions_lost: bool,
     /// Instructions in each function itself, by object and name.
     pub functions: HashMap<(String, String), u64>,
 }
@@ -63,17 +67,21 @@ fn attribute(mut dumps: Vec<Dump>) -> Counts {
     }
     let mut tenants = HashMap::new();
     for dump in dumps {
-        if let Some(&tenant) = tenants.get(&dump.slot) {
-            add(counts.threads.entry(tenant).or_default(), &dump.costs);
+        if let Some(&(thread, region)) = tenants.get(&dump.slot) {
+            add(counts.threads.entry(thread).or_default(), &dump.costs);
+            add(counts.regions.entry((thread, region)).or_default(), &dump.costs);
             for (function, instructions) in dump.functions {
                 *counts.functions.entry(function).or_default() += instructions;
             }
         }
-        let label = dump.trigger.split_once(THREAD_BEGINS);
-        if let Some(number) = label.and_then(|(_, number)| number.parse().ok()) {
-            tenants.insert(dump.slot, number);
-            counts.threads.entry(number).or_default();
+        let number_after = |label| dump.trigger.split_once(label)?.1.parse::<u32>().ok();
+        if let Some(thread) = number_after(THREAD_BEGINS) {
+            tenants.insert(dump.slot, (thread, 0));
+            counts.threads.entry(thread).or_default();
+        } else if let Some(region) = number_after(REGION_BEGINS) {
+            tenants.entry(dump.slot).and_modify(|tenant| tenant.1 = region);
         }
+        counts.regions_lost |= dump.trigger.ends_with(REGIONS_END);
         counts.creator = dump.creator;
     }
     counts
@@ -136,7 +144,9 @@ fn is_the_programs(object: &str, function: &str) -> bool {
     let is_loader = object.starts_with("ld-linux") || object.starts_with("ld-2.");
     let finds_thread_local =
         function.starts_with("__tls_get_addr") || function.starts_with("_dl_tlsdesc");
-    !object.starts_with("libpsrun") && (!is_loader || finds_thread_local)
+    let is_ours =
+        ["libpsrun", "libperfsuite", "libpshwpc"].iter().any(|name| object.starts_with(name));
+    !is_ours && (!is_loader || finds_thread_local)
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 mod dumps;
 mod events;
 mod record;
+mod tables;
 
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};

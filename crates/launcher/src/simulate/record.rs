@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::error::Error;
 use std::ffi::OsStr;
-use std::fmt::Write;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -21,7 +20,7 @@ use perfsuite_format::{
 };
 
 use super::dumps::{self, Costs, Counts};
-use super::events;
+use super::{events, tables};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -40,6 +39,12 @@ impl Converter<'_> {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == "xml") {
                 let reports = read::reports(read::open(&path)?)?;
+                let source =
+                    reports.first().and_then(|first| Some(first.process.as_ref()?.info.source));
+                // A file that the program asked the API for has nothing but Valgrind's times.
+                if source != Some(Source::Preload) {
+                    continue;
+                }
                 let pid =
                     reports.first().and_then(|first| first.header.pid).ok_or("it is empty")?;
                 self.publish(pid, reports, &counts.remove(&pid).unwrap_or_default())?;
@@ -63,6 +68,7 @@ impl Converter<'_> {
         let mut folded = Costs::default();
         let others = counts.threads.iter().filter(|(number, _)| !apart.contains(number));
         others.for_each(|(_, costs)| dumps::add(&mut folded, costs));
+        let regions = tables::regions(&reports, counts, &self.setup.selection);
         let finished = !counts.threads.is_empty();
         for report in &mut reports {
             let is_helper =
@@ -96,8 +102,17 @@ impl Converter<'_> {
                 writer.finish().map(drop)
             })?;
         let path = destination.path_of(published)?;
-        let path = Path::new(OsStr::from_bytes(path.as_bytes())).with_extension("functions");
-        Ok(fs::write(path, function_table(counts))?)
+        let path = Path::new(OsStr::from_bytes(path.as_bytes()));
+        fs::write(path.with_extension("functions"), tables::functions(counts))?;
+        // Without the file, a sum over ranks is known to be incomplete.
+        match regions {
+            Some(table) => fs::write(path.with_extension("regions"), table)?,
+            None if self.settings.quiet => {}
+            None => say(format_args!(
+                "{command} has too many calls of named regions, or threads with them, to count them in a simulation"
+            )),
+        }
+        Ok(())
     }
 }
 
@@ -131,14 +146,4 @@ fn remove_times(report: &mut Report) {
     report.omp_regions.clear();
     report.regions.clear();
     report.profile = None;
-}
-
-/// Instructions, object and function, with tabs between; the largest first.
-fn function_table(counts: &Counts) -> String {
-    let mut rows: Vec<_> = counts.functions.iter().filter(|(_, count)| **count > 0).collect();
-    rows.sort_by_key(|&(function, count)| (std::cmp::Reverse(count), function));
-    rows.into_iter().fold(String::new(), |mut table, ((object, name), count)| {
-        let _ = writeln!(table, "{count}\t{object}\t{name}");
-        table
-    })
 }
