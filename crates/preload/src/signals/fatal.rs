@@ -44,7 +44,10 @@ pub unsafe fn record_and_die(signal: c_int, info: *mut siginfo_t, context: *mut 
     // `context` are valid while the handler runs, and the mask's first word is the kernel's set.
     unsafe {
         syscall(libc::SYS_rt_sigaction, signal, &default_action, 0_usize, 8);
-        if syscall(libc::SYS_rt_tgsigqueueinfo, os::pid(), os::tid(), signal, info) != 0 {
+        // Valgrind would take a fault's details for a fault of its own.
+        if perfsuite_collector::callgrind::is_under_valgrind()
+            || syscall(libc::SYS_rt_tgsigqueueinfo, os::pid(), os::tid(), signal, info) != 0
+        {
             syscall(libc::SYS_tgkill, os::pid(), os::tid(), signal);
         }
         (&raw mut (*context).uc_sigmask).cast::<u64>().write(!(1 << (signal - 1)));
