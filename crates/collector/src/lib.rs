@@ -14,6 +14,7 @@ pub mod machine;
 pub mod os;
 pub mod output;
 mod regions;
+pub mod sampling;
 pub mod selftest;
 pub mod session;
 pub mod setup;

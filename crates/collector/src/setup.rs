@@ -10,6 +10,7 @@ use perfsuite_format::settings::{Mode, NO_EVENTS, SettingError, Settings};
 use perfsuite_format::{Class, Counting, Domain, Reason};
 
 use crate::output::{LONGEST_PREFIX, split_output};
+use crate::sampling::{Request, Sampling};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
@@ -19,6 +20,8 @@ pub enum SetupError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Event(#[from] EventError),
+    #[error("cannot sample on {event}: {why}")]
+    Unsampleable { event: String, why: &'static str },
     #[error("cannot write to the output directory {}: {cause}", directory.display())]
     Directory { directory: PathBuf, cause: std::io::Error },
     #[error("the output prefix is longer than {LONGEST_PREFIX} bytes")]
@@ -31,32 +34,39 @@ pub struct Setup {
     pub selection: Selection,
     pub domain: Domain,
     pub plan: Plan,
+    pub sampling: Option<Sampling>,
 }
 
 impl Setup {
     /// A relative path in the settings starts from `base`.
     pub fn new(settings: &Settings, base: &Path) -> Result<Self, SetupError> {
         let host = crate::host::detect();
-        if let (None, Some(name)) = (&settings.events, &settings.config) {
+        let config = settings.config.as_ref().filter(|_| settings.events.is_none()).map(|name| {
             let in_base = Some(base.join(name)).filter(|path| path.exists() && !path.is_dir());
             let moved =
                 std::env::current_dir().is_ok_and(|here| here != base) && !settings.stock_config;
-            let config = config::load(
-                in_base.as_ref().filter(|_| moved).unwrap_or(name),
-                settings.stock_config,
-            )?;
-            let domain = settings.domain.or(config.domain).unwrap_or_default();
-            let plan = config.plan(domain, &host)?;
-            return Ok(Self { selection: Selection::Named(config.names()), domain, plan });
-        }
-        let selection = match (settings.events.as_deref(), settings.mode) {
-            (Some(NO_EVENTS), _) => Selection::Named(Vec::new()),
-            (Some(list), _) => Selection::Named(split_list(list)),
-            (None, Mode::Psrun) => Selection::Multiplexed,
-            (None, Mode::Preload) => Selection::Fitting,
+            config::load(in_base.as_ref().filter(|_| moved).unwrap_or(name), settings.stock_config)
+        });
+        let config = config.transpose()?;
+        let domain = settings.domain.or(config.as_ref().and_then(|config| config.domain));
+        let domain = domain.unwrap_or_default();
+        let mut selection = match (&config, settings.events.as_deref(), settings.mode) {
+            (Some(config), ..) => Selection::Named(config.names()),
+            (_, Some(NO_EVENTS), _) => Selection::Named(Vec::new()),
+            (_, Some(list), _) => Selection::Named(split_list(list)),
+            (_, None, Mode::Psrun) => Selection::Multiplexed,
+            (_, None, Mode::Preload) => Selection::Fitting,
         };
-        let domain = settings.domain.unwrap_or_default();
-        Ok(Self { plan: plan(&selection, domain, &host)?, selection, domain })
+        let mut plan = match &config {
+            Some(config) => config.plan(domain, &host)?,
+            None => plan(&selection, domain, &host)?,
+        };
+        let request = Request::of(settings, config.as_ref());
+        if request.as_ref().is_some_and(|request| request.replaces_counts) {
+            (selection, plan) = (Selection::Named(Vec::new()), Plan::default());
+        }
+        let sampling = request.map(|request| Sampling::choose(request, domain, &host, &plan));
+        Ok(Self { selection, domain, plan, sampling: sampling.transpose()? })
     }
 
     pub fn counting<S>(&self) -> Counting<S> {
@@ -76,6 +86,7 @@ impl Setup {
             .collect();
         missing.sort_by_key(|(reason, _)| *reason);
         let clauses = missing.chunk_by(|one, other| one.0 == other.0).map(explain_alike);
+        let clauses = clauses.chain(self.sampling.as_ref().and_then(Sampling::shortfall));
         Some(clauses.collect::<Vec<_>>().join("; ")).filter(|line| !line.is_empty())
     }
 }

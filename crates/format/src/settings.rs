@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -25,6 +26,8 @@ pub mod variable {
     pub const MPI: &str = "PS_MPI";
     pub const OPENMP: &str = "PS_OPENMP";
     pub const OUTPUT: &str = "PS_HWPC_FILE";
+    pub const PROFILE: &str = "PS_PROFILE";
+    pub const PROFILE_EVENT: &str = "PS_PROFILE_EVENT";
     pub const QUIET: &str = "PS_QUIET";
     pub const RANKS_ONLY: &str = "PS_RANKS_ONLY";
     pub const RESOURCE: &str = "PS_RESOURCE";
@@ -37,6 +40,7 @@ pub mod variable {
     pub const STRICT: &str = "PS_STRICT";
     pub const SUPERVISE: &str = "PS_SUPERVISE";
     pub const THREADS: &str = "PS_THREADS";
+    pub const THRESHOLD: &str = "PS_HWPC_THRESHOLD";
     pub const TIME_SPLIT: &str = "PS_TIME_SPLIT";
     pub const USEFUL: &str = "PS_USEFUL";
 
@@ -88,6 +92,10 @@ pub struct Settings {
     pub simulate: bool,
     /// The base names of the programs to simulate, with `/` between them; others go unmeasured.
     pub simulate_only: Option<String>,
+    /// The program counter is sampled, every `threshold` of `profile_event`.
+    pub profile: bool,
+    pub profile_event: Option<String>,
+    pub threshold: Option<NonZeroU64>,
     pub signals: SignalSet,
     /// These two are for a launcher alone.
     pub supervise: bool,
@@ -137,6 +145,9 @@ impl Settings {
             useful,
             simulate: variables.switch(SIMULATE, false)?,
             simulate_only: variables.parsed(SIMULATE_ONLY)?,
+            profile: variables.switch(PROFILE, false)?,
+            profile_event: variables.parsed(PROFILE_EVENT)?,
+            threshold: variables.parsed(THRESHOLD)?,
             signals: variables.parsed(SIGNALS)?.unwrap_or(default_signals),
             min_time: variables.parsed(MIN_TIME)?.map_or(Duration::ZERO, |Seconds(time)| time),
             supervise: variables.switch(SUPERVISE, false)?,

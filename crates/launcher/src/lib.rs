@@ -82,7 +82,7 @@ pub unsafe fn launch(request: Request) -> Result<Infallible, LaunchError> {
         return Err(program.exec());
     }
     let base = env::current_dir().map_err(system("find the current directory"))?;
-    let setup = check(&settings, &base)?;
+    let mut setup = check(&settings, &base)?;
     for (name, value) in launch_variables(&setup, &base) {
         export(name, &value);
     }
@@ -104,6 +104,11 @@ pub unsafe fn launch(request: Request) -> Result<Infallible, LaunchError> {
             let (program, what) = (program.path.display(), obstacle.describe());
             os::message::say(format_args!(
                 "{program} {what}, so it is measured from outside: totals only"
+            ));
+        }
+        if setup.sampling.take().is_some() && speaks(&settings) {
+            os::message::say(format_args!(
+                "a program that is measured from outside is not sampled"
             ));
         }
         export(library::PRELOAD, &library::preload_list(None));
@@ -160,5 +165,6 @@ fn launch_variables(setup: &Setup, base: &Path) -> Vec<(&'static str, OsString)>
         variables.push((variable::EVENTS, list.into()));
         variables.push((variable::DOMAIN, setup.domain.as_str().into()));
     }
+    variables.extend(setup.sampling.iter().flat_map(|sampling| sampling.request.variables()));
     variables
 }

@@ -32,6 +32,7 @@ pub fn watch_main_thread(session: &Session) {
     if let Some(main) = thread::current() {
         watch(session, main);
     }
+    session.allow_drainer(PTHREAD_CREATE.get());
 }
 
 fn watch(session: &Session, slot: &Slot) {

@@ -1,6 +1,7 @@
 //! The launchers' options. Each stands for an environment variable, which is what the library reads.
 
 use std::ffi::OsString;
+use std::num::NonZeroU64;
 
 use clap::{CommandFactory, Parser};
 use perfsuite_format::settings::{Mode, NO_EVENTS, Seconds, variable};
@@ -40,6 +41,18 @@ pub struct Arguments {
     /// Count in user mode (the default), in the kernel, or in all modes [PS_HWPC_DOMAIN]
     #[arg(short, long, value_name = "user|kernel|all")]
     domain: Option<Domain>,
+
+    /// Also sample the program counter, to find the hot functions and lines [PS_PROFILE]
+    #[arg(long)]
+    profile: bool,
+
+    /// Likewise, on this event instead of cycles [PS_PROFILE_EVENT]
+    #[arg(long, value_name = "EVENT")]
+    profile_event: Option<OsString>,
+
+    /// Take a sample every N events; without --profile, count nothing [PS_HWPC_THRESHOLD]
+    #[arg(short, long, value_name = "N")]
+    threshold: Option<NonZeroU64>,
 
     /// Follow child processes, as psrun-preload does anyway [PS_FORKS]
     #[arg(short, long)]
@@ -155,6 +168,9 @@ impl Arguments {
             (CONFIG, self.config),
             (STOCK_CONFIG, on(self.stock)),
             (DOMAIN, self.domain.and_then(|domain| word(domain.as_str()))),
+            (PROFILE, on(self.profile)),
+            (PROFILE_EVENT, self.profile_event),
+            (THRESHOLD, self.threshold.map(|events| events.to_string().into())),
             (FORKS, on(self.forks)),
             (THREADS, on(self.threads)),
             (OUTPUT, self.output),

@@ -3,6 +3,7 @@
 pub(crate) mod named;
 mod record;
 mod render;
+mod sampling;
 pub mod sites;
 mod state;
 mod threads;
@@ -135,6 +136,7 @@ pub unsafe fn restart_in_child() {
         }
         let mut state = session.state.get(pass);
         state.forget_parent();
+        crate::sampling::modules::forget_parent();
         session.release_inherited_slots(pass, &mut state);
         USES_OPENMP.store(false, Relaxed);
         if session.settings.forks {
@@ -143,6 +145,7 @@ pub unsafe fn restart_in_child() {
             thread::set_current(None);
         }
     });
+    session.staff_drainer();
 }
 
 impl Session {

@@ -47,8 +47,9 @@ impl Occasion {
     }
 
     pub fn of_process(state: &State, ending: Ending, code: Option<i32>) -> Self {
-        let only_thread =
-            state.threads_made == 1 && state.unmeasured == 0 && os::tid() == state.pid;
+        let only_thread = (state.threads_made == 1 && state.unmeasured == 0)
+            && os::tid() == state.pid
+            && !state.sampling.has_drainer();
         Self {
             ending,
             code,
@@ -80,8 +81,8 @@ impl Session {
         occasion: &Occasion,
         first: bool,
     ) {
-        let (ledger, scale) = (slot.ledger.get(pass), occasion.scale);
-        let entry = &ledger.entry;
+        let (mut ledger, scale) = (slot.ledger.get(pass), occasion.scale);
+        let entry = ledger.entry;
         let split = |scope| entry.time_split(scope, scale, self.shape.timed);
         let (life, [user, system]) = (split(Scope::Life), entry.user_and_system());
         let annotated = !state.annotation.as_bytes().is_empty();
@@ -94,11 +95,18 @@ impl Session {
             user,
             system,
         };
-        self.identity.with_header(&subject, |header| writer.begin_report(header, Mode::Count));
+        let sampled_only = ledger.sampler.has_profile() && self.shape.plan.events.is_empty();
+        let mode = if sampled_only { Mode::Profile } else { Mode::Count };
+        self.identity.with_header(&subject, |header| writer.begin_report(header, mode));
         if first {
             writer.machine(&self.identity.machine);
         }
-        writer.counts(&self.setup.counting(), self.events(&ledger));
+        if !sampled_only {
+            writer.counts(&self.setup.counting(), self.events(&ledger));
+        }
+        if let Some(sampling) = self.sampling() {
+            ledger.sampler.render(writer, sampling, &state.sampling.modules);
+        }
         if first {
             let objects = sites::objects().map(|CodeObject { id, path, build_id }| CodeObject {
                 id: *id,

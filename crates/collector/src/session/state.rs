@@ -44,6 +44,8 @@ pub struct State {
     pub saw_window: bool,
     pub elapsed: Account<1>,
 
+    pub sampling: super::sampling::Shared,
+
     pub published: Option<Published>,
     pub finalized: bool,
     /// The last record has been written.

@@ -31,6 +31,7 @@ impl Session {
         self.enrol(pass, state, main, os::tid(), Role::Main);
         // What the kernel has accounted so far belongs to the launcher and the loader.
         main.ledger.get(pass).advance(main, [false; 2], true);
+        self.start_sampling(pass, state, main, os::tid());
         thread::set_current(Some(main));
         MEASURED_PID.store(state.pid, Relaxed);
         callgrind::thread_begins(0, main.activity() == thread::Activity::Work);
@@ -40,6 +41,7 @@ impl Session {
     pub(super) fn release_inherited_slots(&self, pass: &Pass, state: &mut State) {
         for slot in self.slots.iter() {
             slot.descriptors.iter().for_each(Descriptor::close_inherited);
+            slot.ledger.get(pass).sampler.forget_parent();
             if !thread::current().is_some_and(|own| std::ptr::eq(own, slot)) {
                 free(pass, state, slot);
             }
@@ -94,8 +96,10 @@ impl Session {
         self.locked(|pass, state| {
             self.open_counters(slot, tid);
             self.enrol(pass, state, slot, tid, role);
+            self.start_sampling(pass, state, slot, tid);
         });
         slot.start.release();
+        self.staff_drainer();
     }
 
     /// The caller has made a thread that got no slot.
@@ -123,6 +127,7 @@ impl Session {
         self.locked(|pass, state| {
             slot.ledger.get(pass).advance(slot, state.open_scopes(), true);
             slot.descriptors.iter().for_each(Descriptor::close);
+            self.stop_sampling(pass, state, slot);
             let_go(slot);
             slot.ledger.get(pass).entry.tenancy = Tenancy::Ended;
             if slot.role() != Role::Main {
@@ -132,6 +137,7 @@ impl Session {
                 free(pass, state, slot);
             }
         });
+        self.staff_drainer();
     }
 
     fn fold(&self, pass: &Pass, state: &mut State, slot: &Slot) {
@@ -160,6 +166,7 @@ impl Session {
         for slot in own.into_iter().chain(others) {
             slot.ledger.get(pass).advance(slot, open, with_usage);
         }
+        self.drain_samples(pass, state);
         state.elapsed.advance([clock::ticks().saturating_sub(state.origin.ticks)], open);
         state.saw_window |= state.in_window;
     }

@@ -9,6 +9,7 @@ use perfsuite_format::{Reason, TimeSplit, Usage};
 use super::{Activity, Slot};
 use crate::os::clock::Scale;
 use crate::output::Published;
+use crate::sampling::Sampler;
 use crate::{counters, os, usage};
 
 #[derive(Clone, Copy)]
@@ -111,21 +112,23 @@ pub struct Entry {
 pub struct Ledger {
     pub entry: Entry,
     pub tallies: &'static mut [Tally],
+    pub(crate) sampler: Sampler,
 }
 
 impl Ledger {
     pub fn new(tallies: &'static mut [Tally]) -> Self {
-        Self { entry: Entry::default(), tallies }
+        Self { entry: Entry::default(), tallies, sampler: Sampler::default() }
     }
 
     pub fn clear(&mut self, tenancy: Tenancy) {
         self.entry = Entry { tenancy, ..Entry::default() };
         self.tallies.fill(Tally::default());
+        self.sampler.clear();
     }
 
     /// Another thread's faults and switches take two files to read, so only `with_usage` has them.
     pub fn advance(&mut self, slot: &Slot, open: Open, with_usage: bool) {
-        let Self { entry, tallies } = self;
+        let Self { entry, tallies, .. } = self;
         if entry.tenancy != Tenancy::Live {
             return;
         }
@@ -167,6 +170,7 @@ impl Ledger {
     }
 
     pub fn absorb(&mut self, other: &Self) {
+        self.sampler.absorb(&other.sampler);
         let (entry, more) = (&mut self.entry, &other.entry);
         entry.stands_for += more.stands_for;
         entry.times.absorb(&more.times);

@@ -7,6 +7,8 @@ pub mod objects;
 
 use std::ffi::{c_int, c_void};
 
+use perfsuite_collector::session::{self, Session};
+
 pub use bindings::{Bindings, Function, Known, note_startup_objects};
 pub use forward::{Arguments, Call};
 pub(crate) use forward::{dispatcher, entry_point};
@@ -20,9 +22,12 @@ next! {
 /// Another library may be loaded at the same addresses, so what we knew of them must go.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn dlclose(library: *mut c_void) -> c_int {
+    let settle_samples = || session::active().map(Session::settle_samples);
+    settle_samples();
     // SAFETY: the caller's argument is passed on unchanged.
     let status = unsafe { DLCLOSE.get()(library) };
     crate::shielded(|| {
+        settle_samples();
         #[cfg(feature = "mpi")]
         crate::mpi::forget_unloaded();
         crate::openmp::forget_unloaded();

@@ -1,0 +1,200 @@
+//! What the user asked to have sampled, and what this machine can sample for it.
+
+use std::ffi::OsString;
+
+use perfsuite_events::config::Config;
+use perfsuite_events::{Counter, Host, Plan, Selection, TYPE_SOFTWARE, plan, split_list};
+use perfsuite_format::settings::{NO_EVENTS, Settings, variable};
+use perfsuite_format::{Class, Domain, EventKind, Profile, Reason};
+
+use super::ring;
+use crate::setup::SetupError;
+
+const CYCLES: &str = "PAPI_TOT_CYC";
+const CPU_CLOCK: &str = "cpu-clock";
+/// The CPU clock with a period in microseconds, under the name of PerfSuite's class.
+const ITIMER: &str = "itimer";
+
+// About a thousand samples a second, out of step with a program's own timers.
+const CLOCK_PERIOD_NS: u64 = 1_003_000;
+const CYCLES_PERIOD: u64 = 3_000_017;
+const OTHER_HARDWARE_PERIOD: u64 = 100_003;
+const OTHER_SOFTWARE_PERIOD: u64 = 101;
+/// The kernel quietly lengthens a shorter one.
+const SHORTEST_CLOCK_PERIOD_NS: u64 = 10_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    event: String,
+    period: Option<u64>,
+    /// It takes the place of the counts, as in PerfSuite.
+    pub replaces_counts: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sampling {
+    pub request: Request,
+    pub(super) counter: Counter,
+    event: String,
+    kind: EventKind,
+    period: u64,
+    /// Why the CPU clock stands in for the event that was asked for.
+    replaced: Option<Reason>,
+    /// Why nothing at all can be sampled.
+    pub failure: Option<Reason>,
+}
+
+impl Request {
+    pub fn of(settings: &Settings, config: Option<&Config>) -> Option<Self> {
+        let period = settings.threshold.map(u64::from);
+        if let Some(config) = config.filter(|one| one.profile && one.class != Class::Null) {
+            let event = config.names().pop().unwrap_or(ITIMER.to_owned());
+            let period = period.or(config.events.first().and_then(|event| event.threshold));
+            return Some(Self { event, period, replaces_counts: true });
+        }
+        let named = settings.profile_event.clone();
+        if settings.profile || named.is_some() {
+            let event = named.unwrap_or(CYCLES.to_owned());
+            return Some(Self { event, period, replaces_counts: false });
+        }
+        // A threshold alone asks for a profile: of the one event that is named, or of cycles.
+        let listed = settings.events.as_deref().filter(|&list| list != NO_EVENTS).map(split_list);
+        let names = listed.or_else(|| config.map(Config::names)).unwrap_or_default();
+        let event = if let [only] = &names[..] { only } else { CYCLES };
+        period.map(|_| Self { event: event.to_owned(), period, replaces_counts: names.len() < 2 })
+    }
+
+    /// What makes a process ask for the same, with no configuration file.
+    pub fn variables(&self) -> [(&'static str, OsString); 2] {
+        let period = self.period.map(|period| period.to_string()).unwrap_or_default();
+        [(variable::PROFILE_EVENT, (&self.event).into()), (variable::THRESHOLD, period.into())]
+    }
+}
+
+impl Sampling {
+    /// Tries the event on the calling thread. `counts` is what will be counted meanwhile.
+    pub fn choose(
+        request: Request,
+        domain: Domain,
+        host: &Host,
+        counts: &Plan,
+    ) -> Result<Self, SetupError> {
+        let clock = Self::on_clock(&request, domain);
+        let wanted = match &*request.event {
+            ITIMER => Ok(clock.clone()),
+            _ => clock.on_event(domain, host, counts)?,
+        };
+        if let Ok(wanted) = &wanted {
+            let least = if is_clock(&wanted.counter) { SHORTEST_CLOCK_PERIOD_NS } else { 1 };
+            if !(least..=i64::MAX as u64).contains(&wanted.kernel_period()) {
+                let why =
+                    "its threshold is out of range; a clock's must be 10 microseconds or more";
+                return Err(SetupError::Unsampleable { event: request.event, why });
+            }
+        }
+        Ok(wanted.and_then(Self::tried).unwrap_or_else(|reason| {
+            let stand_in = Self { replaced: Some(reason), ..clock };
+            Self { failure: stand_in.clone().tried().err(), ..stand_in }
+        }))
+    }
+
+    fn on_clock(request: &Request, domain: Domain) -> Self {
+        let cycles_to_ns = |cycles: u64| {
+            let ns = cycles as f64 * 1e3 / crate::machine::detect().mhz;
+            (ns as u64).clamp(SHORTEST_CLOCK_PERIOD_NS, i64::MAX as u64)
+        };
+        let (event, period) = match (&*request.event, request.period) {
+            (ITIMER, period) => (ITIMER, period.unwrap_or(CLOCK_PERIOD_NS / 1000)),
+            (event, Some(cycles)) if is_cycles(event) => (CPU_CLOCK, cycles_to_ns(cycles)),
+            _ => (CPU_CLOCK, CLOCK_PERIOD_NS),
+        };
+        Self {
+            request: request.clone(),
+            counter: Counter { perf_type: TYPE_SOFTWARE, domain, ..Counter::default() },
+            event: event.to_owned(),
+            kind: EventKind::Native,
+            period,
+            replaced: None,
+            failure: None,
+        }
+    }
+
+    /// The outer error is the user's, and the inner one the machine's.
+    fn on_event(
+        &self,
+        domain: Domain,
+        host: &Host,
+        counts: &Plan,
+    ) -> Result<Result<Self, Reason>, SetupError> {
+        let name = &self.request.event;
+        let own = plan(&Selection::Named(vec![name.clone()]), domain, host)?;
+        let counter = match own.events[0].terms.as_deref() {
+            Err(reason) => return Ok(Err(*reason)),
+            Ok([term]) if term.weight == 1 => own.counters[term.counter],
+            // One counter for each type of core.
+            Ok(_) if !own.events[0].derived => return Ok(Err(Reason::NoFreeCounter)),
+            Ok(_) => {
+                let why = "on this CPU it is worked out from other events; name one of those";
+                return Err(SetupError::Unsampleable { event: name.clone(), why });
+            }
+        };
+        let together: Vec<_> =
+            counts.counters.iter().copied().chain([counter]).filter(|one| one.hardware).collect();
+        // Samples that took turns with the counts would spoil both.
+        if counter.hardware && together.len() > 1 && !host.probed_capacity().fits(&together) {
+            return Ok(Err(Reason::WouldMultiplex));
+        }
+        let period = self.request.period.unwrap_or(match counter.hardware {
+            true if is_cycles(name) => CYCLES_PERIOD,
+            true => OTHER_HARDWARE_PERIOD,
+            false if is_clock(&counter) => CLOCK_PERIOD_NS,
+            false => OTHER_SOFTWARE_PERIOD,
+        });
+        let (event, kind) = (name.clone(), own.events[0].kind);
+        Ok(Ok(Self { counter, event, kind, period, ..self.clone() }))
+    }
+
+    fn tried(self) -> Result<Self, Reason> {
+        ring::open_event(&self, crate::os::tid(), false).map(|_| self)
+    }
+
+    pub(super) fn kernel_period(&self) -> u64 {
+        if self.event == ITIMER { self.period.saturating_mul(1000) } else { self.period }
+    }
+
+    pub(super) fn profile(&self) -> Profile<&str> {
+        Profile {
+            class: if self.event == ITIMER { Class::Itimer } else { Class::Papi },
+            event: &self.event,
+            kind: self.kind,
+            domain: self.counter.domain,
+            instead_of: self.replaced.map(|_| &*self.request.event),
+            period: Some(self.period),
+            total_samples: 0,
+            lost_samples: 0,
+        }
+    }
+
+    /// How it falls short of the request, if it does.
+    pub fn shortfall(&self) -> Option<String> {
+        if let Some(reason) = self.failure {
+            let remedy = reason.remedy().map(|remedy| format!(" (remedy: {remedy})"));
+            return Some(format!(
+                "nothing is sampled: {}{}",
+                reason.cause(),
+                remedy.unwrap_or_default()
+            ));
+        }
+        let (event, cause) = (&self.request.event, self.replaced?.cause());
+        Some(format!("sampling on the CPU clock instead of {event}: {cause}"))
+    }
+}
+
+fn is_cycles(event: &str) -> bool {
+    [CYCLES, "cycles", "cpu-cycles"].iter().any(|name| name.eq_ignore_ascii_case(event))
+}
+
+/// `cpu-clock` or `task-clock`.
+fn is_clock(counter: &Counter) -> bool {
+    counter.perf_type == TYPE_SOFTWARE && counter.config <= 1
+}

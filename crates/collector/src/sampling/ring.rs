@@ -1,0 +1,147 @@
+//! A sampling event, and the memory into which the kernel writes its samples.
+
+use std::os::fd::AsRawFd;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use perf_event_open_sys::bindings::{self, perf_event_mmap_page};
+use perfsuite_format::Reason;
+use rustix::mm::{self, MapFlags, ProtFlags};
+
+use super::{Failure, Sampling};
+use crate::counters::{self, Descriptor};
+use crate::os::descriptors::Room;
+use crate::os::file::{self, File};
+
+/// 2,048 samples. Rings are locked memory, which MPI needs too.
+const WANTED_BYTES: usize = 32 << 10;
+const SAMPLE_BYTES: u64 = 16;
+
+pub struct Ring {
+    /// Sampling goes on if the program closes it, since the mapping keeps the event alive.
+    descriptor: Descriptor,
+    header: NonNull<perf_event_mmap_page>,
+    data_bytes: usize,
+    /// As the ring's own records tell it, which is only once there is room for them again.
+    announced_lost: u64,
+    reported_lost: u64,
+}
+
+// SAFETY: it owns its mapping, which is not tied to a thread.
+unsafe impl Send for Ring {}
+
+/// What the kernel caught a thread doing.
+#[derive(Clone, Copy)]
+pub enum Pc {
+    User(u64),
+    Kernel,
+}
+
+pub struct Drained {
+    pub lost: u64,
+    pub fullness: f64,
+}
+
+pub fn open_event(sampling: &Sampling, tid: i32, enabled: bool) -> Result<File, Reason> {
+    let mut attributes = counters::attributes(&sampling.counter);
+    attributes.__bindgen_anon_1.sample_period = sampling.kernel_period();
+    attributes.sample_type = bindings::PERF_SAMPLE_IP.into();
+    attributes.set_disabled((!enabled).into());
+    let room = Room::make();
+    let mut open = |read_format: u32| {
+        attributes.read_format = read_format.into();
+        counters::open_event(attributes, sampling.counter.hardware, tid, None, &room)
+    };
+    // Kernels before 6.0 do not know the flag.
+    open(bindings::PERF_FORMAT_LOST).or_else(|_| open(0))
+}
+
+impl Ring {
+    pub fn open(sampling: &Sampling, tid: i32) -> Result<Self, Failure> {
+        let event = open_event(sampling, tid, true).map_err(Failure::Event)?;
+        let page = rustix::param::page_size();
+        let halves = std::iter::successors(Some(WANTED_BYTES.max(page)), |bytes| Some(bytes / 2));
+        let map = |data_bytes: usize| {
+            let (access, shared) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED);
+            // SAFETY: a new mapping at an address of the kernel's choice affects no other memory.
+            let start = unsafe {
+                mm::mmap(std::ptr::null_mut(), page + data_bytes, access, shared, &event, 0)
+            };
+            Some((NonNull::new(start.ok()?.cast())?, data_bytes))
+        };
+        let (header, data_bytes) =
+            halves.take_while(|&bytes| bytes >= page).find_map(map).ok_or(Failure::NoRing)?;
+        let descriptor = Descriptor::default();
+        let _ = descriptor.hold(event);
+        Ok(Self { descriptor, header, data_bytes, announced_lost: 0, reported_lost: 0 })
+    }
+
+    pub fn drain(&mut self, mut take: impl FnMut(Pc)) -> Drained {
+        let header = self.header.as_ptr();
+        // SAFETY: the page stays mapped while `self` lives, and both fields are aligned words that
+        // the kernel expects to be shared in this way.
+        let (head, tail) = unsafe {
+            let shared = AtomicU64::from_ptr;
+            (shared(&raw mut (*header).data_head), shared(&raw mut (*header).data_tail))
+        };
+        let (end, start) = (head.load(Ordering::Acquire), tail.load(Ordering::Relaxed));
+        let mut at = start;
+        while at < end {
+            let word = self.word(at);
+            let (kind, flags, size) = (word as u32, (word >> 32) as u16, word >> 48);
+            let mode = u32::from(flags) & bindings::PERF_RECORD_MISC_CPUMODE_MASK;
+            match kind {
+                bindings::PERF_RECORD_SAMPLE if mode == bindings::PERF_RECORD_MISC_USER => {
+                    take(Pc::User(self.word(at + 8)));
+                }
+                bindings::PERF_RECORD_SAMPLE => take(Pc::Kernel),
+                bindings::PERF_RECORD_LOST => self.announced_lost += self.word(at + 16),
+                _ => {}
+            }
+            at += size.max(8);
+        }
+        tail.store(end, Ordering::Release);
+        let (used, all) = (end.saturating_sub(start), self.data_bytes as u64);
+        let overflowed = used + 4 * SAMPLE_BYTES > all;
+        let counted = overflowed.then(|| self.lost_by_now()).flatten().unwrap_or(0);
+        let lost = self.announced_lost.max(counted).saturating_sub(self.reported_lost);
+        self.reported_lost += lost;
+        Drained { lost, fullness: used as f64 / all as f64 }
+    }
+
+    /// Records are made of whole words, so none of those wraps around.
+    fn word(&self, position: u64) -> u64 {
+        let offset = rustix::param::page_size() + ((position as usize % self.data_bytes) & !7);
+        // SAFETY: the offset is aligned and lies in the data, which the kernel leaves alone between
+        // the tail and the head.
+        unsafe { self.header.byte_add(offset).cast::<u64>().read_volatile() }
+    }
+
+    fn lost_by_now(&self) -> Option<u64> {
+        let mut words = [[0; 8]; 2];
+        let length = file::read(self.descriptor.if_still_ours()?, words.as_flattened_mut()).ok()?;
+        (length == 16).then(|| u64::from_ne_bytes(words[1]))
+    }
+
+    /// The kernel hangs up on the event when its thread exits.
+    pub fn thread_lives(&self) -> bool {
+        let Some(fd) = self.descriptor.if_still_ours() else { return true };
+        let mut asked = libc::pollfd { fd: fd.as_raw_fd(), events: 0, revents: 0 };
+        let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the one entry and the timeout are valid, and the signal mask may be null.
+        unsafe { libc::syscall(libc::SYS_ppoll, &mut asked, 1_usize, &at_once, 0_usize, 0_usize) };
+        asked.revents & libc::POLLHUP == 0
+    }
+
+    pub fn close(self) {
+        let bytes = rustix::param::page_size() + self.data_bytes;
+        // SAFETY: it is our whole mapping, and `self` is its only user.
+        let _ = unsafe { mm::munmap(self.header.as_ptr().cast(), bytes) };
+        self.descriptor.close();
+    }
+
+    /// The child of a `fork` has the descriptor, but not the mapping.
+    pub fn close_inherited(self) {
+        self.descriptor.close_inherited();
+    }
+}
