@@ -75,8 +75,30 @@ psrun -o ours/classic ./app 2>/dev/null
 psrun -f -p -a 'a <note>' --md5 -e task-clock,PAPI_TOT_INS -o ours/thread ./app 2>/dev/null
 psrun-preload -e task-clock,page-faults -o ours/process sh -c './app; ./app' 2>/dev/null
 psrun-preload -c null.xml -C -o ours/null ./app
+psrun -p -c itimer.xml -o ours/raw ./app
+psrun -c papi_profile_cycles.xml -o ours/idle true 2>/dev/null
+psrun-preload --profile -o ours/sampled ./app 2>/dev/null
 cp "$root"/tests/fixtures/format-*/*.xml ours/
 psprocess -c -o ours.xml ours
 psprocess --extract -o extracted/ ours.xml >/dev/null
 valid ours/*.xml ours.xml extracted/*.xml "$root"/xml/metrics/*.xml
 echo "ok: our files are valid against PerfSuite's DTDs"
+
+profile=$reference/samples/profile-4-ranks.xml
+psprocess --json "$profile" >profile.json
+expected=$(xmllint --xpath 'sum(//function[@name="calc_pi"]/line)' "$profile")
+python3 - "$expected" <<'PYTHON' || fail "$profile: calc_pi does not lead with $expected samples"
+import json, sys
+report = json.load(open("profile.json"))
+first = report["functions"][0]
+assert (first["name"], first["samples"], len(report["threads"])) == ("calc_pi", int(sys.argv[1]), 4)
+PYTHON
+psprocess --extract -o ranks/ "$profile" >/dev/null
+psprocess -c -o ranks.xml ranks
+diff <(psprocess --summary "$profile") <(psprocess --summary ranks.xml) ||
+  fail "$profile changes in --extract and -c"
+psprocess -x -o several.xml ours
+psprocess -x -o idle.xml ours/idle.*
+xmllint --noout --nonet --dtdvalid "$reference"/dtd/multihwpcprofilereport*.dtd several.xml ranks.xml
+xmllint --noout --nonet --dtdvalid "$reference"/dtd/hwpcprofilereport*.dtd idle.xml ranks/*.xml
+echo "ok: processed profiles are read, and ours are valid as they stand"

@@ -11,6 +11,7 @@ pub mod diagnosis;
 pub mod job;
 pub mod load;
 pub mod metrics;
+pub mod profile;
 pub mod render;
 pub mod rewrite;
 pub mod symbols;

@@ -2,30 +2,56 @@
 
 use std::io::{self, Write};
 
-use perfsuite_format::Report;
-use perfsuite_format::write::{Syntax, Writer};
+use perfsuite_format::write::{ProcessedWriter, Syntax, Writer};
+use perfsuite_format::{Processed, Profile, Report};
 
-/// Writes a `multihwpcreport`, one file's reports at a time.
+/// Writes a `multihwpcreport`, one file's reports at a time; or of processed profiles, a
+/// `multihwpcprofilereport`.
 pub fn combine(out: &mut dyn Write, files: impl Iterator<Item = Vec<Report>>) -> io::Result<()> {
-    let mut adapter = Adapter { out, result: Ok(()) };
+    let (mut adapter, mut files) = (Adapter::new(out), files.peekable());
+    let mixed =
+        || io::Error::other("raw and processed reports do not combine; use -x for profiles");
+    // The adapter has the cause of any failure to write.
+    if files.peek().and_then(|reports| processed(reports.first()?)).is_some() {
+        let mut writer = ProcessedWriter::new(&mut adapter, true);
+        for report in files.flatten() {
+            let (info, lines) = processed(&report).ok_or_else(mixed)?;
+            writer.report(&report.header, report.machine.as_deref(), info, lines);
+        }
+        let _ = writer.finish();
+        return adapter.result;
+    }
     let mut writer = Writer::multi(&mut adapter, Syntax::Xml, "psprocess");
     for reports in files {
         for (index, report) in reports.iter().enumerate() {
+            if processed(report).is_some() {
+                return Err(mixed());
+            }
             writer.report(report, reports[..index].last());
         }
     }
-    // The adapter has the cause of any failure.
     let _ = writer.finish();
     adapter.result
 }
 
 /// Writes a report as a file of its own, with its machine and process.
 pub fn single(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    let mut adapter = Adapter { out, result: Ok(()) };
-    let mut writer = Writer::single(&mut adapter, Syntax::Xml);
-    writer.report(report, None);
-    let _ = writer.finish();
+    let mut adapter = Adapter::new(out);
+    if let Some((info, lines)) = processed(report) {
+        let mut writer = ProcessedWriter::new(&mut adapter, false);
+        writer.report(&report.header, report.machine.as_deref(), info, lines);
+        let _ = writer.finish();
+    } else {
+        let mut writer = Writer::single(&mut adapter, Syntax::Xml);
+        writer.report(report, None);
+        let _ = writer.finish();
+    }
     adapter.result
+}
+
+fn processed(report: &Report) -> Option<(&Profile, &Processed)> {
+    let profile = report.profile.as_ref()?;
+    Some((&profile.info, profile.processed.as_ref()?))
 }
 
 /// `PREFIX.THREAD.PID.HOST.xml`, with `PID-N` from the second `attempt`, which is number 1.
@@ -51,9 +77,15 @@ pub fn file_name(report: &Report, prefix: Option<&str>, attempt: u64) -> String 
     parts.into_iter().flatten().collect::<Vec<_>>().join(".") + ".xml"
 }
 
-struct Adapter<'a> {
+pub(crate) struct Adapter<'a> {
     out: &'a mut dyn Write,
-    result: io::Result<()>,
+    pub result: io::Result<()>,
+}
+
+impl<'a> Adapter<'a> {
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self { out, result: Ok(()) }
+    }
 }
 
 impl std::fmt::Write for Adapter<'_> {

@@ -38,6 +38,10 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     pub metrics: Option<PathBuf>,
 
+    /// Leave out functions and lines with less than this share of the samples
+    #[arg(short, long, value_name = "PCT", default_value_t = 0.0, hide_default_value = true, value_parser = percentage)]
+    pub threshold: f64,
+
     /// Take names from this executable or library, which has moved since the run
     #[arg(short, long, value_name = "FILE", value_parser = existing)]
     pub executable: Vec<PathBuf>,
@@ -66,6 +70,15 @@ pub struct Arguments {
     #[arg(long, group = "form", help_heading = "Output")]
     pub html: bool,
 
+    /// Profiles as PerfSuite's processed XML, by module, file, function and line
+    #[arg(short, long, help_heading = "Output",
+          conflicts_with_all = ["each", "summary", "json", "csv", "html", "pprof", "scaling", "extract"])]
+    pub xml: bool,
+
+    /// The job's samples, for pprof and the tools that read its format
+    #[arg(long, group = "form", conflicts_with = "scaling", help_heading = "Output")]
+    pub pprof: bool,
+
     /// Compare runs of different sizes, as text or with --json, --csv or --html
     #[arg(long, conflicts_with_all = ["each", "summary", "combine", "extract", "run"], help_heading = "Output")]
     pub scaling: bool,
@@ -81,6 +94,11 @@ pub struct Arguments {
     /// Split files into one for each report, in the current directory
     #[arg(long, group = "form", help_heading = "Output")]
     pub extract: bool,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100")
 }
 
 fn existing(path: &str) -> std::io::Result<PathBuf> {

@@ -3,6 +3,7 @@
 mod arguments;
 mod input;
 mod output;
+mod profiles;
 mod scaling;
 
 use std::io::Write;
@@ -45,7 +46,7 @@ fn process(arguments: &Arguments, input: &mut Input) -> Result<()> {
         return output::extract(input.reports(files).flatten(), output);
     }
     output::refuse_to_overwrite(output, &files)?;
-    if arguments.combine {
+    if arguments.combine && !arguments.xml {
         let mut files = input.reports(files).peekable();
         files.peek().ok_or("there is no report to combine")?;
         return output::write(output, |out| rewrite::combine(out, files));
@@ -55,7 +56,8 @@ fn process(arguments: &Arguments, input: &mut Input) -> Result<()> {
         return Ok(());
     }
     // Reports that are printed one by one are not merged, so no run need be left out.
-    let jobs = if arguments.each && arguments.run.is_none() && !loaded.runs.0.is_empty() {
+    let one_by_one = arguments.each || arguments.xml;
+    let jobs = if one_by_one && arguments.run.is_none() && !loaded.runs.0.is_empty() {
         std::mem::take(&mut loaded.runs.0)
     } else {
         let job = loaded.take_job(arguments.run.as_deref())?;
@@ -73,10 +75,14 @@ fn process(arguments: &Arguments, input: &mut Input) -> Result<()> {
 }
 
 fn report(arguments: &Arguments, jobs: &[Job], metrics: &[Metric]) -> Result<()> {
+    if arguments.xml || arguments.pprof {
+        return profiles::export(arguments, jobs);
+    }
     let symbols = || Symbols::new(arguments.search());
     let analysis = || {
-        let analysis = Analysis::with_symbols(&jobs[0], metrics, &mut symbols());
+        let mut analysis = Analysis::with_symbols(&jobs[0], metrics, &mut symbols());
         analysis.warnings.iter().for_each(warn);
+        analysis.hot_spots.iter_mut().for_each(|hot| hot.leave_out_below(arguments.threshold));
         analysis
     };
     let is_one_report = jobs[0].threads().nth(1).is_none() && jobs[0].unreadable_files == 0;
@@ -90,10 +96,12 @@ fn report(arguments: &Arguments, jobs: &[Job], metrics: &[Metric]) -> Result<()>
         } else if arguments.each || (is_one_report && !arguments.summary) {
             let created = chrono::Local::now().format("%a %b %d %H:%M:%S %z %Y").to_string();
             let options = text::Options { created: &created, brief: arguments.brief, metrics };
+            let mut profiles = profiles::Printer::new(arguments);
             jobs.iter().flat_map(Job::threads).enumerate().try_for_each(
                 |(index, (process, thread))| {
                     out.write_all(if index > 0 { b"\n" } else { b"" })?;
-                    text::write(out, process, thread, options)
+                    text::write(out, process, thread, options)?;
+                    profiles.write(out, process, thread)
                 },
             )
         } else {

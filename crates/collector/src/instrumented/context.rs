@@ -41,7 +41,11 @@ impl Context {
                 if !settings.enabled {
                     return Ok(None);
                 }
-                let setup = Setup::new(&settings, &std::env::current_dir().unwrap_or_default())?;
+                let mut setup =
+                    Setup::new(&settings, &std::env::current_dir().unwrap_or_default())?;
+                if setup.sampling.take().is_some() && !settings.quiet {
+                    say(format_args!("this library takes no samples; run the program under psrun"));
+                }
                 let identity = own_identity(settings.md5);
                 (settings, identity, Source::Own(setup))
             }

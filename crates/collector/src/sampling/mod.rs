@@ -64,7 +64,9 @@ impl Sampler {
     }
 
     pub fn stop(&mut self) {
-        if let Some(ring) = self.ring.take() { ring.close(); }
+        if let Some(ring) = self.ring.take() {
+            ring.close();
+        }
     }
 
     /// Readies it for another thread.
@@ -75,7 +77,9 @@ impl Sampler {
 
     /// In the child of a `fork`. The table stays mapped: another thread may have been moving it.
     pub fn forget_parent(&mut self) {
-        if let Some(ring) = std::mem::take(self).ring { ring.close_inherited(); }
+        if let Some(ring) = std::mem::take(self).ring {
+            ring.close_inherited();
+        }
     }
 
     pub fn absorb(&mut self, other: &Self) {

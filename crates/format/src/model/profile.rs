@@ -1,4 +1,4 @@
-//! Raw samples of the program counter.
+//! Samples of the program counter.
 
 use super::{Class, Domain, EventKind, Text};
 
@@ -6,6 +6,27 @@ use super::{Class, Domain, EventKind, Text};
 pub struct ProfileRecord {
     pub info: Profile,
     pub modules: Vec<ModuleRecord>,
+    /// In a file from `psprocess -x`, which has this instead of `modules`.
+    pub processed: Option<Processed>,
+}
+
+/// PerfSuite's name for what has none.
+pub const UNKNOWN: &str = "??";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Processed {
+    /// What named the addresses.
+    pub mapper: Text,
+    pub lines: Vec<NamedSamples>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NamedSamples {
+    pub module: Text,
+    pub file: Option<Text>,
+    pub function: Option<Text>,
+    pub line: Option<u32>,
+    pub count: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,6 +7,7 @@ mod extension;
 mod input;
 mod machine;
 mod plain;
+mod processed;
 mod profile;
 mod report;
 mod tag;
@@ -64,11 +65,13 @@ impl Reader {
         let mut earlier = report::Earlier::default();
         match xml.name() {
             "hwpcreport" => each(self.report(&mut xml, &mut earlier)?),
-            "multihwpcreport" => {
+            "hwpcprofilereport" => each(self.processed_report(&mut xml)?),
+            "multihwpcreport" | "multihwpcprofilereport" => {
                 check_version(&xml)?;
                 while xml.child()? {
                     match xml.name() {
                         "hwpcreport" => each(self.report(&mut xml, &mut earlier)?),
+                        "hwpcprofilereport" => each(self.processed_report(&mut xml)?),
                         _ => xml.skip()?,
                     }
                 }

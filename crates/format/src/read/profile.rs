@@ -30,7 +30,11 @@ impl Reader {
         modules.retain(|module| !module.samples.is_empty() || &*module.info.path != "??");
         let info = xml.found(info, "hwpcprofiledata", "profileevent")?;
         let total_samples = xml.found(total, "hwpcprofiledata", "totalsamples")?;
-        Ok(ProfileRecord { info: Profile { total_samples, lost_samples, ..info }, modules })
+        Ok(ProfileRecord {
+            info: Profile { total_samples, lost_samples, ..info },
+            modules,
+            processed: None,
+        })
     }
 
     fn sampled_event(&mut self, xml: &mut Cursor<impl BufRead>, class: Class) -> Result<Profile> {

@@ -6,6 +6,7 @@
 mod extension;
 mod markup;
 mod perfsuite;
+mod processed;
 
 use std::fmt::{self, Write};
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use markup::Markup;
 pub use markup::Syntax;
 pub use perfsuite::{Mode, Samples};
+pub use processed::ProcessedWriter;
 
 use crate::{FORMAT_VERSION, NAMESPACE, Report};
 

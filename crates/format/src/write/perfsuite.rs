@@ -87,8 +87,12 @@ impl<W: Write> Writer<W> {
         if !self.in_multi {
             self.declare_namespace();
         }
+        self.markup.children();
+        self.header_fields(header);
+    }
+
+    pub(super) fn header_fields<S: Display>(&mut self, header: &Header<S>) {
         let markup = &mut self.markup;
-        markup.children();
         markup.leaf("date", &header.date);
         markup.leaf("hostname", &header.host);
         markup.leaf("domainname", &header.domain_name);

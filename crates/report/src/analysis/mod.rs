@@ -22,6 +22,7 @@ pub use totals::{EventTotal, Sum, event_totals};
 
 use crate::job::{Job, threads_of};
 use crate::metrics::{Figure, Inputs, Metric};
+use crate::profile::HotSpots;
 use crate::symbols::Symbols;
 
 /// All that the reports show of a job. It covers [`Job::counted`].
@@ -36,6 +37,7 @@ pub struct Analysis<'a> {
     /// Every metric that was asked for, with its value for the whole job if it has one.
     pub metrics: Vec<(&'a Metric, Option<Figure>)>,
     pub outliers: Option<Outliers>,
+    pub hot_spots: Option<HotSpots<'a>>,
     /// Why some code has no names.
     pub warnings: Vec<String>,
 }
@@ -49,6 +51,8 @@ impl<'a> Analysis<'a> {
         let counted = job.counted();
         let parallel_regions = parallel_regions(counted, symbols);
         let mut warnings = omp_regions::stale_objects(&parallel_regions, symbols);
+        let hot_spots = HotSpots::of(counted, symbols);
+        warnings.extend(hot_spots.iter().flat_map(|hot| hot.warnings.clone()));
         warnings.sort();
         warnings.dedup();
         let (efficiency, events) = (Efficiency::of(job), event_totals(counted));
@@ -57,6 +61,7 @@ impl<'a> Analysis<'a> {
             job,
             mpi_functions: mpi_functions(counted),
             parallel_regions,
+            hot_spots,
             warnings,
             named_regions: named_regions(threads_of(counted).map(|(_, thread)| thread)),
             metrics: metrics.iter().map(|metric| (metric, metric.evaluate(&inputs).ok())).collect(),

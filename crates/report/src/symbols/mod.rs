@@ -16,9 +16,6 @@ pub use search::Trouble;
 
 use crate::job::Process;
 
-/// PerfSuite's name for what has none.
-pub const UNKNOWN: &str = "??";
-
 /// A place in the source. Any part of it may be unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Frame {

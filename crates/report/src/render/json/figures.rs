@@ -151,9 +151,3 @@ impl<'a> NamedRegion<'a> {
         all.iter().map(convert).collect()
     }
 }
-
-#[derive(Serialize)]
-pub struct Function {
-    name: String,
-    samples: u64,
-}

@@ -8,13 +8,12 @@ pub(super) use thread::Reading;
 
 use std::io::{self, Write};
 
-use figures::{
-    Efficiencies, EventTotal, Figure, Function, MpiFunction, NamedRegion, ParallelRegion,
-};
+use figures::{Efficiencies, EventTotal, Figure, MpiFunction, NamedRegion, ParallelRegion};
 use serde::{Serialize, Serializer};
 
 use crate::analysis::{Analysis, Outliers};
 use crate::diagnosis::{Advice, Diagnosis};
+use crate::profile;
 
 pub(super) const SCHEMA: u32 = 1;
 
@@ -32,7 +31,8 @@ struct Document<'a, Threads, Processes> {
     mpi_calls: Vec<MpiFunction<'a>>,
     omp_regions: Vec<ParallelRegion<'a>>,
     regions: Vec<NamedRegion<'a>>,
-    functions: Vec<Function>,
+    #[serde(flatten)]
+    hot_spots: profile::json::Keys<'a>,
     processes: Processes,
     threads: Threads,
 }
@@ -84,7 +84,7 @@ pub fn write(out: &mut impl Write, analysis: &Analysis) -> io::Result<()> {
         mpi_calls: analysis.mpi_functions.iter().map(MpiFunction::new).collect(),
         omp_regions: analysis.parallel_regions.iter().map(ParallelRegion::new).collect(),
         regions: NamedRegion::list(&analysis.named_regions),
-        functions: Vec::new(),
+        hot_spots: analysis.hot_spots.as_ref().map(profile::json::Keys::new).unwrap_or_default(),
         processes: List(job.processes.iter().map(process::Process::new)),
         threads: List(
             job.threads().map(|(process, one)| thread::Thread::new(process, one, analysis)),

@@ -55,6 +55,9 @@ impl<'a> Summary<'a> {
             parts::mpi_calls(&analysis.mpi_functions),
             parts::parallel_regions(&analysis.parallel_regions),
             parts::named_regions(&analysis.named_regions),
+        ];
+        let hot_spots = analysis.hot_spots.iter().flat_map(crate::profile::summary::sections);
+        let closing = [
             counts::totals(analysis),
             counts::metrics(analysis),
             usage::over_time(analysis.job.counted()),
@@ -64,7 +67,9 @@ impl<'a> Summary<'a> {
             analysis,
             heading: heading::line(analysis),
             diagnosis: Diagnosis::of(analysis),
-            sections: sections.into_iter().flatten().collect(),
+            sections: (sections.into_iter().flatten().chain(hot_spots))
+                .chain(closing.into_iter().flatten())
+                .collect(),
         }
     }
 

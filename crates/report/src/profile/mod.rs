@@ -1,0 +1,230 @@
+//! Samples by module, function and line, merged over threads and ranks.
+
+pub mod json;
+mod parts;
+pub mod pprof;
+pub mod processed;
+mod sites;
+pub mod summary;
+pub mod text;
+
+use std::hash::Hash;
+
+use foldhash::HashMap;
+pub use parts::Part;
+use perfsuite_format::{Class, Profile, Text};
+use sites::{Site, Sites};
+
+use crate::analysis::Spread;
+use crate::job::{Process, Thread};
+use crate::symbols::{Frame, Symbols};
+
+/// The samples of one event. Each list has the largest first.
+#[derive(Clone, Debug)]
+pub struct HotSpots<'a> {
+    /// That of the first thread.
+    pub info: &'a Profile,
+    /// With its largest, which differs where hosts do.
+    pub periods: Option<[u64; 2]>,
+    pub samples: u64,
+    pub lost: u64,
+    /// Threads with no samples of this event to give, as opposed to none taken.
+    pub unsampled_threads: u64,
+    /// In percent. Smaller modules, files, functions and lines have been left out.
+    pub least_share: f64,
+    pub parts: Vec<Hot<Part>>,
+    pub modules: Vec<Hot<Module>>,
+    pub files: Vec<Hot<Option<Text>>>,
+    /// As compiled, so each with all that was inlined into it.
+    pub functions: Vec<Hot<Function>>,
+    /// Each inlined function within the compiled one.
+    pub inlined: Vec<Hot<(Text, Function)>>,
+    pub lines: Vec<Hot<Line>>,
+    /// Why some code has no names.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hot<T> {
+    pub what: T,
+    pub samples: u64,
+    pub share: f64,
+    /// Seconds if a clock was sampled, and otherwise events; across the processes.
+    pub amount: Spread,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Module {
+    pub path: Text,
+    pub part: Part,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Function {
+    pub name: Option<Text>,
+    pub module: Module,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Line {
+    pub source: Frame,
+    pub within: Function,
+}
+
+impl Line {
+    pub fn inlined_in(&self) -> Option<&str> {
+        self.within.name.as_deref().filter(|_| self.within.name != self.source.function)
+    }
+}
+
+/// A process's samples and their amount, for each site.
+type Tally = Vec<(usize, u64, f64)>;
+
+impl<'a> HotSpots<'a> {
+    pub fn of(processes: &'a [Process], symbols: &mut Symbols) -> Option<Self> {
+        Self::of_groups(
+            &processes.iter().map(|one| (one, &one.threads[..])).collect::<Vec<_>>(),
+            symbols,
+        )
+    }
+
+    pub fn of_thread(
+        process: &'a Process,
+        thread: &'a Thread,
+        symbols: &mut Symbols,
+    ) -> Option<Self> {
+        Self::of_groups(&[(process, std::slice::from_ref(thread))], symbols)
+    }
+
+    fn of_groups(groups: &[(&'a Process, &'a [Thread])], symbols: &mut Symbols) -> Option<Self> {
+        let threads = || groups.iter().flat_map(|(_, threads)| *threads);
+        let info = main_event(threads())?;
+        let chosen = |thread: &'a Thread| {
+            thread.profile.as_deref().filter(|one| one.info.event == info.event)
+        };
+        let infos = || threads().filter_map(chosen).map(|profile| &profile.info);
+        let (mut sites, mut tallies) = (Sites::new(symbols), Vec::<Tally>::new());
+        for &(process, threads) in
+            groups.iter().filter(|group| group.1.iter().any(|one| chosen(one).is_some()))
+        {
+            let mut tally: HashMap<usize, (u64, f64)> = HashMap::default();
+            for profile in threads.iter().filter_map(chosen) {
+                let each = amount_per_sample(&profile.info);
+                sites.visit(process, profile, |site, count| {
+                    add(tally.entry(site).or_default(), count, count as f64 * each)
+                });
+            }
+            let mut tally: Tally =
+                tally.into_iter().map(|(site, (count, amount))| (site, count, amount)).collect();
+            // Sums must come out the same to the last digit each time.
+            tally.sort_unstable_by_key(|(site, ..)| *site);
+            tallies.push(tally);
+        }
+        let (all, periods) = (&sites.all, || infos().filter_map(|info| info.period));
+        let line = |site: &Site| Line { source: site.frames[0].clone(), within: site.function() };
+        let inlined = |site: &Site| {
+            Some((
+                site.frames[0].function.clone().filter(|_| site.frames.len() > 1)?,
+                site.function(),
+            ))
+        };
+        Some(Self {
+            info,
+            periods: periods().min().zip(periods().max()).map(Into::into),
+            samples: infos().map(|info| info.total_samples).fold(0, u64::saturating_add),
+            lost: infos().map(|info| info.lost_samples).fold(0, u64::saturating_add),
+            unsampled_threads: (threads().filter(|one| chosen(one).is_none()))
+                .map(Thread::stands_for)
+                .fold(0, u64::saturating_add),
+            least_share: 0.0,
+            parts: merge(all, &tallies, |site| Some(site.module.part)),
+            modules: merge(all, &tallies, |site| Some(site.module.clone())),
+            files: merge(all, &tallies, |site| Some(site.frames[0].file.clone())),
+            functions: merge(all, &tallies, |site| Some(site.function())),
+            inlined: merge(all, &tallies, inlined),
+            lines: merge(all, &tallies, |site| Some(line(site))),
+            warnings: sites.warnings(),
+        })
+    }
+
+    pub fn leave_out_below(&mut self, percent: f64) {
+        fn cut<T>(list: &mut Vec<Hot<T>>, percent: f64) {
+            list.retain(|hot| 100.0 * hot.share >= percent - 1e-9);
+        }
+        self.least_share = percent;
+        cut(&mut self.modules, percent);
+        cut(&mut self.files, percent);
+        cut(&mut self.functions, percent);
+        cut(&mut self.inlined, percent);
+        cut(&mut self.lines, percent);
+    }
+
+    pub fn is_timed(&self) -> bool {
+        seconds_per_unit(self.info).is_some()
+    }
+}
+
+/// Samples of different events do not add up, so the one with most is reported.
+fn main_event<'a>(threads: impl Iterator<Item = &'a Thread>) -> Option<&'a Profile> {
+    let mut events: HashMap<&str, (u64, &Profile)> = HashMap::default();
+    for info in threads.filter_map(|thread| Some(&thread.profile.as_ref()?.info)) {
+        let (samples, _) = events.entry(&info.event).or_insert((0, info));
+        *samples = samples.saturating_add(info.total_samples);
+    }
+    events.into_values().max_by_key(|(samples, info)| (*samples, &info.event)).map(|(_, info)| info)
+}
+
+fn seconds_per_unit(info: &Profile) -> Option<f64> {
+    let unit = match (info.class, &*info.event) {
+        (Class::Itimer, _) => Some(1e-6),
+        (_, "cpu-clock" | "task-clock") => Some(1e-9),
+        _ => None,
+    };
+    info.period.and(unit)
+}
+
+fn amount_per_sample(info: &Profile) -> f64 {
+    info.period.unwrap_or(1).max(1) as f64 * seconds_per_unit(info).unwrap_or(1.0)
+}
+
+fn add(sum: &mut (u64, f64), samples: u64, amount: f64) {
+    *sum = (sum.0.saturating_add(samples), sum.1 + amount);
+}
+
+/// Sums the sites that have the same `key`. Keys are hashed once a site, not once a rank.
+fn merge<T: Clone + Hash + Ord>(
+    sites: &[Site],
+    tallies: &[Tally],
+    key: impl Fn(&Site) -> Option<T>,
+) -> Vec<Hot<T>> {
+    let mut rows: HashMap<T, usize> = HashMap::default();
+    let mut row_for = |what: T| {
+        let next = rows.len();
+        *rows.entry(what).or_insert(next)
+    };
+    let row_of: Vec<_> = sites.iter().map(|site| key(site).map(&mut row_for)).collect();
+    let mut sums: Vec<(u64, Option<Spread>)> = vec![(0, None); rows.len()];
+    let (mut own, mut whole) = (HashMap::<usize, (u64, f64)>::default(), 0.0);
+    for tally in tallies {
+        for &(site, samples, amount) in tally {
+            whole += amount;
+            if let Some(row) = row_of[site] {
+                add(own.entry(row).or_default(), samples, amount);
+            }
+        }
+        for (row, (samples, amount)) in own.drain() {
+            sums[row].0 = sums[row].0.saturating_add(samples);
+            Spread::add(&mut sums[row].1, amount);
+        }
+    }
+    let hot = |(what, row): (T, usize)| {
+        let (samples, amount) = (sums[row].0, sums[row].1?.padded_to(tallies.len()));
+        Some(Hot { what, samples, share: amount.total / whole, amount })
+    };
+    let mut list: Vec<_> = rows.into_iter().filter_map(hot).collect();
+    // Rounded, so that the order of equals does not depend on the order in which they were summed.
+    list.sort_by_cached_key(|hot| {
+        (std::cmp::Reverse((hot.share * 1e12).round() as u64), hot.what.clone())
+    });
+    list
+}

@@ -1,0 +1,209 @@
+//! `psprocess --pprof`: the gzipped protocol buffer that pprof's `profile.proto` describes.
+
+use std::io::{self, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use foldhash::HashMap;
+use prost::Message;
+
+use super::sites::{Site, Sites};
+use super::{amount_per_sample, main_event, seconds_per_unit};
+use crate::job::{Job, threads_of};
+use crate::symbols::Symbols;
+
+/// Every text is an index into `strings`, and every id starts from 1.
+#[derive(Message)]
+struct Profile {
+    #[prost(message, repeated, tag = "1")]
+    sample_types: Vec<ValueType>,
+    #[prost(message, repeated, tag = "2")]
+    samples: Vec<Sample>,
+    #[prost(message, repeated, tag = "3")]
+    mappings: Vec<Mapping>,
+    #[prost(message, repeated, tag = "4")]
+    locations: Vec<Location>,
+    #[prost(message, repeated, tag = "5")]
+    functions: Vec<Function>,
+    #[prost(string, repeated, tag = "6")]
+    strings: Vec<String>,
+    #[prost(int64, tag = "9")]
+    started_ns: i64,
+    #[prost(int64, tag = "10")]
+    duration_ns: i64,
+    #[prost(message, optional, tag = "11")]
+    period_type: Option<ValueType>,
+    #[prost(int64, tag = "12")]
+    period: i64,
+}
+
+#[derive(Clone, Copy, Message)]
+struct ValueType {
+    #[prost(int64, tag = "1")]
+    kind: i64,
+    #[prost(int64, tag = "2")]
+    unit: i64,
+}
+
+#[derive(Message)]
+struct Sample {
+    #[prost(uint64, repeated, tag = "1")]
+    locations: Vec<u64>,
+    #[prost(int64, repeated, tag = "2")]
+    values: Vec<i64>,
+    #[prost(message, repeated, tag = "3")]
+    labels: Vec<Label>,
+}
+
+#[derive(Clone, Message)]
+struct Label {
+    #[prost(int64, tag = "1")]
+    key: i64,
+    #[prost(int64, tag = "2")]
+    text: i64,
+}
+
+#[derive(Message)]
+struct Mapping {
+    #[prost(uint64, tag = "1")]
+    id: u64,
+    #[prost(uint64, tag = "3")]
+    limit: u64,
+    #[prost(int64, tag = "5")]
+    file: i64,
+    #[prost(int64, tag = "6")]
+    build_id: i64,
+    /// Keeps pprof from looking for names itself, in files that may have changed.
+    #[prost(bool, tag = "7")]
+    has_functions: bool,
+}
+
+#[derive(Message)]
+struct Location {
+    #[prost(uint64, tag = "1")]
+    id: u64,
+    #[prost(uint64, tag = "2")]
+    mapping: u64,
+    #[prost(uint64, tag = "3")]
+    address: u64,
+    /// The innermost first.
+    #[prost(message, repeated, tag = "4")]
+    lines: Vec<Line>,
+}
+
+#[derive(Message)]
+struct Line {
+    #[prost(uint64, tag = "1")]
+    function: u64,
+    #[prost(int64, tag = "2")]
+    line: i64,
+}
+
+#[derive(Message)]
+struct Function {
+    #[prost(uint64, tag = "1")]
+    id: u64,
+    #[prost(int64, tag = "2")]
+    name: i64,
+    #[prost(int64, tag = "4")]
+    file: i64,
+}
+
+#[derive(Default)]
+struct Builder {
+    profile: Profile,
+    strings: HashMap<String, i64>,
+    mappings: HashMap<[i64; 2], u64>,
+    functions: HashMap<[i64; 2], u64>,
+}
+
+/// Returns why some code has no names.
+pub fn write(out: &mut dyn Write, job: &Job, symbols: &mut Symbols) -> io::Result<Vec<String>> {
+    let threads = threads_of(job.counted());
+    let info = main_event(threads.clone().map(|(_, thread)| thread))
+        .ok_or(io::Error::other("the job has no samples"))?;
+    let (mut builder, mut sites) = (Builder::default(), Sites::new(symbols));
+    builder.string("");
+    let (kind, unit, scale) = match seconds_per_unit(info) {
+        Some(_) => ("cpu", "nanoseconds", 1e9),
+        None => (&*info.event, "count", 1.0),
+    };
+    let period = |info| (amount_per_sample(info) * scale).round() as i64;
+    let types = [("samples", "count"), (kind, unit)]
+        .map(|(kind, unit)| ValueType { kind: builder.string(kind), unit: builder.string(unit) });
+    for (process, thread) in threads {
+        let chosen = thread.profile.as_deref().filter(|one| one.info.event == info.event);
+        let Some(profile) = chosen else { continue };
+        let numbers = [("rank", process.rank), ("pid", process.pid), ("thread", thread.number())];
+        let labels: Vec<_> = (numbers.into_iter())
+            .filter_map(|(key, number)| Some((key, number?.to_string())))
+            .chain([("host", process.host.to_string())])
+            .map(|(key, text)| Label { key: builder.string(key), text: builder.string(&text) })
+            .collect();
+        sites.visit(process, profile, |site, count| {
+            let count = i64::try_from(count).unwrap_or(i64::MAX);
+            builder.profile.samples.push(Sample {
+                locations: vec![site as u64 + 1],
+                values: vec![count, count.saturating_mul(period(&profile.info))],
+                labels: labels.clone(),
+            });
+        });
+    }
+    // pprof takes the first mapping for the executable.
+    let is_library =
+        |site: &&Site| site.module.path.contains(".so") || site.module.path.starts_with(['[', '?']);
+    sites.all.iter().find(|site| !is_library(site)).map(|site| builder.mapping(site));
+    sites.all.iter().for_each(|site| builder.location(site));
+    let profile = Profile {
+        sample_types: types.into(),
+        period_type: Some(types[1]),
+        period: period(info),
+        started_ns: (job.started() * 1e9) as i64,
+        duration_ns: (job.wall().unwrap_or(0.0) * 1e9) as i64,
+        ..builder.profile
+    };
+    let mut zipped = GzEncoder::new(out, Compression::default());
+    zipped.write_all(&profile.encode_to_vec())?;
+    zipped.finish().map(|_| sites.warnings())
+}
+
+impl Builder {
+    fn string(&mut self, text: &str) -> i64 {
+        let strings = &mut self.profile.strings;
+        *self.strings.entry(text.to_owned()).or_insert_with(|| {
+            strings.push(text.to_owned());
+            strings.len() as i64 - 1
+        })
+    }
+
+    fn mapping(&mut self, site: &Site) -> u64 {
+        let file = self.string(&site.module.path);
+        let build_id = self.string(site.build_id.as_deref().unwrap_or_default());
+        let mappings = &mut self.profile.mappings;
+        let id = *self.mappings.entry([file, build_id]).or_insert_with(|| {
+            let id = mappings.len() as u64 + 1;
+            mappings.push(Mapping { id, limit: 0, file, build_id, has_functions: true });
+            id
+        });
+        let limit = &mut mappings[id as usize - 1].limit;
+        *limit = site.address.saturating_add(1).max(*limit);
+        id
+    }
+
+    fn location(&mut self, site: &Site) {
+        let mapping = self.mapping(site);
+        let lines = site.frames.iter().filter_map(|frame| {
+            let name = self.string(frame.function.as_deref()?);
+            let file = self.string(frame.file.as_deref().unwrap_or_default());
+            let functions = &mut self.profile.functions;
+            let function = *self.functions.entry([name, file]).or_insert_with(|| {
+                let id = functions.len() as u64 + 1;
+                functions.push(Function { id, name, file });
+                id
+            });
+            Some(Line { function, line: frame.line.unwrap_or(0).into() })
+        });
+        let (lines, id) = (lines.collect(), self.profile.locations.len() as u64 + 1);
+        self.profile.locations.push(Location { id, mapping, address: site.address, lines });
+    }
+}

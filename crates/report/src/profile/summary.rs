@@ -1,0 +1,94 @@
+//! The sections of the job's summary and page.
+
+use perfsuite_format::UNKNOWN;
+
+use super::{Function, Hot, HotSpots, Line, Module, Part};
+use crate::render::summary::Section;
+use crate::render::table::{Cell, Table};
+use crate::symbols::base_name;
+use crate::words;
+
+const FUNCTIONS_SHOWN: usize = 8;
+const LINES_SHOWN: usize = 5;
+const ROWS_ON_PAGE: usize = 200;
+/// With fewer, a share can be off by several points.
+const ENOUGH_SAMPLES: u64 = 200;
+
+pub fn sections(hot: &HotSpots) -> Vec<Section> {
+    let is_own = |function: &Function| function.module.part == Part::Program;
+    let functions = hot.functions.iter().filter(|one| is_own(&one.what));
+    let functions = section(hot, ["Functions", "module"], functions, FUNCTIONS_SHOWN, |function| {
+        [function.name.as_deref().unwrap_or(UNKNOWN), base_name(&function.module.path)]
+            .map(Into::into)
+    });
+    let lines = hot.lines.iter().filter(|one| is_own(&one.what.within));
+    let lines = lines.filter(|one| one.what.source.short_location().is_some());
+    let lines = section(hot, ["Lines", "function"], lines, LINES_SHOWN, |line| {
+        [line.source.short_location().unwrap_or_default(), function_of(line)]
+    });
+    let apart = hot.parts.iter().filter(|one| one.what != Part::Program);
+    let apart = section(hot, ["Samples in runtimes", ""], apart, usize::MAX, |part| {
+        [part.label().to_owned(), String::new()]
+    });
+    let mut sections: Vec<_> = [functions, lines, apart].into_iter().flatten().collect();
+    match sections.first_mut() {
+        Some(first) => first.notes = notes(hot),
+        None => sections.extend(Section::of_notes(notes(hot))),
+    }
+    sections
+}
+
+pub(super) fn unnamed(module: &Module) -> String {
+    match &*module.path {
+        UNKNOWN => UNKNOWN.to_owned(),
+        path => format!("{UNKNOWN} (in {})", base_name(path)),
+    }
+}
+
+fn function_of(line: &Line) -> String {
+    let name = line.source.function.as_deref().unwrap_or(UNKNOWN);
+    line.inlined_in().map_or(name.to_owned(), |outer| format!("{name}, inlined in {outer}"))
+}
+
+fn section<'a, T: 'a>(
+    hot: &HotSpots,
+    [title, second]: [&str; 2],
+    rows: impl Iterator<Item = &'a Hot<T>>,
+    shown: usize,
+    names: impl Fn(&T) -> [String; 2],
+) -> Option<Section> {
+    let (unit, format): (_, fn(f64) -> String) =
+        if hot.is_timed() { ("seconds", words::time) } else { ("events", words::count) };
+    let row = |one: &Hot<T>| {
+        let amount = Some(one.amount).filter(|_| hot.periods.is_some());
+        let across = amount.filter(|amount| amount.count > 1);
+        let [name, detail] = names(&one.what).map(Cell::text);
+        vec![
+            name,
+            detail,
+            Cell::number(one.share, |share| format!("{:.1}%", 100.0 * share)),
+            Cell::number(amount.map(|amount| amount.total), format),
+            Cell::number(across.map(|amount| amount.min), format),
+            Cell::number(across.map(|amount| amount.mean()), format),
+            Cell::number(across.map(|amount| amount.max), format),
+        ]
+    };
+    let headings = [title, second, "share", unit, "rank min", "mean", "max"];
+    Section::new(Table::new(&headings, rows.take(ROWS_ON_PAGE).map(row)), shown)
+}
+
+fn notes(hot: &HotSpots) -> Vec<String> {
+    let (info, samples) = (hot.info, words::counted(hot.samples as usize, "sample"));
+    let instead = info.instead_of.as_ref().map(|event| format!(" instead of {event}"));
+    let mut note = format!("From {samples} on {}{}", info.event, instead.unwrap_or_default());
+    note += if hot.samples < ENOUGH_SAMPLES { ", too few for firm shares." } else { "." };
+    if hot.lost > 0 {
+        let lost = words::integer(hot.lost);
+        note += &format!(" {lost} more were lost; raise the period with psrun's -t.");
+    }
+    if hot.unsampled_threads > 0 {
+        let threads = words::counted(hot.unsampled_threads as usize, "thread");
+        note += &format!(" Not sampled on it: {threads}.");
+    }
+    [note].into_iter().chain(hot.warnings.iter().map(|warning| format!("{warning}."))).collect()
+}

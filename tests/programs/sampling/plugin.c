@@ -1,0 +1,5 @@
+#include "spin.h"
+
+void NAME(double seconds) {
+  SPIN(seconds) /* hot: plugin */
+}
