@@ -24,7 +24,7 @@ pub struct Context {
 
 enum Source {
     Launcher(&'static Setup),
-    Own(Setup),
+    Own(Box<Setup>),
 }
 
 static FIRST: OnceLock<Box<Context>> = OnceLock::new();
@@ -47,7 +47,7 @@ impl Context {
                     say(format_args!("this library takes no samples; run the program under psrun"));
                 }
                 let identity = own_identity(settings.md5);
-                (settings, identity, Source::Own(setup))
+                (settings, identity, Source::Own(Box::new(setup)))
             }
         };
         let (noted_unavailable, next) = Default::default();

@@ -22,7 +22,7 @@ const INTENDED_FULLNESS: f64 = 0.125;
 const CANCEL_DISABLE: c_int = 1;
 
 unsafe extern "C" {
-    fn pthread_setcancelstate(state: c_int, previous: &mut c_int) -> c_int;
+    safe fn pthread_setcancelstate(state: c_int, previous: &mut c_int) -> c_int;
 }
 
 /// A drainer works for as long as this is what it was when the drainer was wanted.

@@ -63,6 +63,8 @@ pub struct Modules {
     spans: List<Span>,
     earlier_spans: List<Span>,
     may_look_again: bool,
+    /// A library has been unloaded since `spans` was read.
+    stale: bool,
 }
 
 impl Modules {
@@ -71,9 +73,14 @@ impl Modules {
         self.may_look_again = true;
     }
 
+    pub fn note_unloading(&mut self) {
+        self.stale = true;
+    }
+
     pub(super) fn locate(&mut self, pc: Pc) -> Place {
         let Pc::User(pc) = pc else { return Place::new(KERNEL, 0) };
-        if containing(&self.spans, pc).is_none() && std::mem::take(&mut self.may_look_again) {
+        let in_doubt = self.stale || containing(&self.spans, pc).is_none();
+        if in_doubt && std::mem::take(&mut self.may_look_again) {
             self.look();
         }
         match containing(&self.spans, pc).filter(|span| span.module != NAMELESS) {
@@ -83,7 +90,8 @@ impl Modules {
     }
 
     /// Reads the mappings. Only those that are new cost more than their line.
-    pub fn look(&mut self) {
+    fn look(&mut self) {
+        self.stale = false;
         std::mem::swap(&mut self.spans, &mut self.earlier_spans);
         self.spans.truncate(0);
         // The address and inode of the latest mapping that starts at the start of its file.

@@ -85,11 +85,13 @@ impl Session {
     }
 
     /// To be called before and after a library is unloaded, so that its samples stay its own.
-    pub fn settle_samples(&self) {
+    pub fn settle_samples(&self, unloaded: bool) {
         if self.sampling().is_some() {
             self.locked(|pass, state| {
                 self.drain_samples(pass, state);
-                state.sampling.modules.look();
+                if unloaded {
+                    state.sampling.modules.note_unloading();
+                }
             });
         }
     }

@@ -7,7 +7,7 @@ pub mod objects;
 
 use std::ffi::{c_int, c_void};
 
-use perfsuite_collector::session::{self, Session};
+use perfsuite_collector::session;
 
 pub use bindings::{Bindings, Function, Known, note_startup_objects};
 pub use forward::{Arguments, Call};
@@ -22,12 +22,12 @@ next! {
 /// Another library may be loaded at the same addresses, so what we knew of them must go.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn dlclose(library: *mut c_void) -> c_int {
-    let settle_samples = || session::active().map(Session::settle_samples);
-    settle_samples();
+    let settle_samples = |unloaded| session::active().map(|one| one.settle_samples(unloaded));
+    settle_samples(false);
     // SAFETY: the caller's argument is passed on unchanged.
     let status = unsafe { DLCLOSE.get()(library) };
     crate::shielded(|| {
-        settle_samples();
+        settle_samples(true);
         #[cfg(feature = "mpi")]
         crate::mpi::forget_unloaded();
         crate::openmp::forget_unloaded();

@@ -10,6 +10,7 @@ use crate::words;
 
 const FUNCTIONS_SHOWN: usize = 8;
 const LINES_SHOWN: usize = 5;
+const LEAST_ON_TERMINAL: f64 = 0.01;
 const ROWS_ON_PAGE: usize = 200;
 /// With fewer, a share can be off by several points.
 const ENOUGH_SAMPLES: u64 = 200;
@@ -74,7 +75,9 @@ fn section<'a, T: 'a>(
         ]
     };
     let headings = [title, second, "share", unit, "rank min", "mean", "max"];
-    Section::new(Table::new(&headings, rows.take(ROWS_ON_PAGE).map(row)), shown)
+    let rows: Vec<_> = rows.take(ROWS_ON_PAGE).collect();
+    let notable = rows.iter().filter(|one| one.share >= LEAST_ON_TERMINAL).count();
+    Section::new(Table::new(&headings, rows.into_iter().map(row)), notable.clamp(1, shown))
 }
 
 fn notes(hot: &HotSpots) -> Vec<String> {
