@@ -59,11 +59,10 @@ impl Page {
                 if capabilities & CAN_READ_IN_USER_SPACE == 0 || !(1..=64).contains(&width) {
                     return None;
                 }
-                // At 0 the event is off the hardware, and `offset` is all of its count.
-                if index != 0 {
-                    let register = read_register(index - 1)? as i64;
-                    count = count.wrapping_add(register << (64 - width) >> (64 - width));
-                }
+                // At 0 the event is off the hardware, or `perf_user_access` forbids the read on Arm;
+                // then `offset` is only as new as the last context switch.
+                let register = read_register(index.checked_sub(1)?)? as i64;
+                count = count.wrapping_add(register << (64 - width) >> (64 - width));
                 compiler_fence(Ordering::SeqCst);
                 if (&raw const (*page).lock).read_volatile() == sequence {
                     return Some(count as u64);
