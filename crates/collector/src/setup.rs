@@ -62,6 +62,10 @@ impl Setup {
             None => plan(&selection, domain, &host)?,
         };
         let request = Request::of(settings, config.as_ref());
+        if request.is_some() && settings.simulate {
+            let why = "the samples would be of the simulator, not of the program";
+            return Err(SetupError::Unsampleable { event: "a simulated CPU".into(), why });
+        }
         if request.as_ref().is_some_and(|request| request.replaces_counts) {
             (selection, plan) = (Selection::Named(Vec::new()), Plan::default());
         }

@@ -109,6 +109,7 @@ fn bad_requests_are_refused_and_a_supervised_program_is_said_to_be_unsampled() {
     let scratch = Scratch::new();
     for (options, cause) in [
         ("-t 0", "zero"),
+        ("--profile --simulate", "of the simulator"),
         ("-c itimer.xml -t 1", "10 microseconds"),
         ("--profile-event cpu-clokc", "unknown event"),
     ] {

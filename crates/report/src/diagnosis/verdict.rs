@@ -24,6 +24,9 @@ pub fn sentence(analysis: &Analysis, largest: Option<&Loss>, crowding: Option<&A
                     words::figure(cpus)
                 )
             }
+            (None, None) if analysis.hot_spots.is_some() => {
+                "only samples are known of this run".into()
+            }
             (None, None) => "only counts are known of this run".into(),
         },
     };
