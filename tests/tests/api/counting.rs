@@ -185,3 +185,16 @@ fn ranks_make_one_job_and_a_pause_of_the_launcher_is_the_launchers_alone() {
         assert_eq!(regions(&scratch.json("out")), ["work 2 32"]);
     }
 }
+
+#[test]
+fn a_threshold_gives_a_profile_of_the_stretches_that_were_measured() {
+    let scratch = built(Program::new("api/sampled.c"));
+    assert_eq!(watch(&scratch, "PS_HWPC_THRESHOLD=1 ./app"), "");
+    for (files, samples) in [("parent.*", 3050), ("child.*", 50)] {
+        let functions = &scratch.json(files)["functions"];
+        assert_eq!(functions.as_array().unwrap().len(), 1, "{functions}");
+        assert_eq!(functions[0]["name"], "measured");
+        assert_eq!(functions[0]["samples"], samples);
+    }
+    scratch.ok("rm parent.*; PS_HWPC_CONFIG=itimer.xml ./app; grep -q 'class=\"itimer\"' parent.*");
+}

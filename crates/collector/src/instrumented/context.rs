@@ -10,6 +10,7 @@ use crate::counters::{Descriptor, failure_to_open};
 use crate::environment::Placement;
 use crate::identity::Identity;
 use crate::os::clock;
+use crate::sampling::Sampling;
 use crate::session;
 use crate::setup::{Setup, SetupError};
 
@@ -41,11 +42,7 @@ impl Context {
                 if !settings.enabled {
                     return Ok(None);
                 }
-                let mut setup =
-                    Setup::new(&settings, &std::env::current_dir().unwrap_or_default())?;
-                if setup.sampling.take().is_some() && !settings.quiet {
-                    say(format_args!("this library takes no samples; run the program under psrun"));
-                }
+                let setup = Setup::new(&settings, &std::env::current_dir().unwrap_or_default())?;
                 let identity = own_identity(settings.md5);
                 (settings, identity, Source::Own(Box::new(setup)))
             }
@@ -68,7 +65,10 @@ impl Context {
 
     fn is_like(&self, other: &Self) -> bool {
         let (own, others) = (self.setup(), other.setup());
-        self.settings == other.settings && own.plan == others.plan && own.domain == others.domain
+        let [request, other_request] =
+            [own, others].map(|one| one.sampling.as_ref().map(|one| &one.request));
+        self.settings == other.settings
+            && (&own.plan, own.domain, request) == (&others.plan, others.domain, other_request)
     }
 
     pub fn setup(&self) -> &Setup {
@@ -76,6 +76,12 @@ impl Context {
             Source::Launcher(setup) => setup,
             Source::Own(setup) => setup,
         }
+    }
+
+    /// A launcher samples for itself, and a second sampler could take the counter from it.
+    pub fn sampling(&self) -> Option<&Sampling> {
+        let Source::Own(setup) = &self.setup else { return None };
+        setup.sampling.as_ref().filter(|sampling| sampling.failure.is_none())
     }
 
     /// Says once which events did not open. A launcher has seen to that itself.

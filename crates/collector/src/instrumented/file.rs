@@ -57,9 +57,9 @@ pub fn write(
         annotation: environment::text(variable::ANNOTATION),
     };
     let name = Name { thread: meter.number().filter(|&number| number != 0), pid: os::pid() };
-    let published = gate::enter(|_| {
+    let published = gate::enter(|pass| {
         let file = destination.publish(name, earlier.map(|earlier| earlier.file), &mut |sink| {
-            report.render(Writer::single(sink, settings.syntax))
+            report.render(pass, Writer::single(sink, settings.syntax))
         });
         match file.and_then(|file| destination.path_of(file)) {
             Ok(path) if settings.debug => say(format_args!("wrote {path}")),
@@ -83,7 +83,7 @@ struct Report<'a> {
 }
 
 impl Report<'_> {
-    fn render(&self, mut writer: Writer<&mut Sink>) -> fmt::Result {
+    fn render(&self, pass: &gate::Pass, mut writer: Writer<&mut Sink>) -> fmt::Result {
         let Self { meter, phase, image, annotation } = self;
         let (identity, setup) = (meter.context().identity, meter.context().setup());
         let (plan, scale) = (&setup.plan, image.origin.scale_until_now());
@@ -98,10 +98,18 @@ impl Report<'_> {
             user: cpu - system,
             system,
         };
-        identity.with_header(&subject, |header| writer.begin_report(header, Mode::Count));
+        let mut profile = meter.profile.get(pass);
+        let sampled_only = profile.exists() && plan.events.is_empty();
+        let mode = if sampled_only { Mode::Profile } else { Mode::Count };
+        identity.with_header(&subject, |header| writer.begin_report(header, mode));
         writer.machine(&identity.machine);
         let event = |event| session::event(event, meter.regions.whole_reading(plan, event));
-        writer.counts(&setup.counting(), plan.events.iter().map(event));
+        if !sampled_only {
+            writer.counts(&setup.counting(), plan.events.iter().map(event));
+        }
+        if let Some(sampling) = meter.context().sampling() {
+            profile.render(pass, &mut writer, sampling);
+        }
         writer.process(&self.process(scale.span()), std::iter::empty(), &[]);
         let mask = usage::affinity(os::tid());
         let own_role = if meter.number() == Some(0) { Role::Main } else { Role::Worker };

@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::sync::{Once, OnceLock};
+use std::sync::{Mutex, Once, OnceLock};
 
 use perfsuite_events::PlannedEvent;
 
 use super::context::Context;
 use super::error::{Error, note_once, say};
 use super::meter::Meter;
+use super::profile;
 use crate::counters::Descriptor;
 use crate::environment::Placement;
 use crate::os::clock::{self, Instant};
@@ -54,6 +55,10 @@ fn locked<T>(work: impl FnOnce(&Pass, &mut State) -> Result<T, Error>) -> Result
     gate::enter(|pass| work(pass, &mut STATE.get(pass))).unwrap_or(Err(Error::Internal))
 }
 
+pub fn meters(pass: &Pass) -> impl Iterator<Item = &'static Meter> + use<> {
+    STATE.get(pass).meters()
+}
+
 #[inline(always)]
 pub fn is_on() -> bool {
     !CONTEXT.load(Ordering::Relaxed).is_null()
@@ -73,6 +78,9 @@ pub fn events() -> Result<&'static [PlannedEvent], Error> {
 }
 
 pub fn init() -> Result<(), Error> {
+    // A team's threads may all arrive at once. One plans, and probes the machine, for all.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
     let context = context().map(Some).or_else(|_| Context::current()).map_err(|cause| {
         if Placement::from_environment().speaks_for_job() {
             say(format_args!("ps_hwpc_init: {cause}"));
@@ -96,23 +104,26 @@ pub fn init() -> Result<(), Error> {
 }
 
 pub fn shut_down() -> Result<(), Error> {
-    locked(|_, state| {
+    locked(|pass, state| {
         state.users = state.users.checked_sub(1).ok_or(Error::NotInitialized)?;
         INITIALIZED_IN.set(0);
-        OWN.take().map(release);
+        release_own(pass);
         if state.users == 0 {
             state.meters().for_each(note_lost_regions);
             CONTEXT.store(null_mut(), Ordering::Release);
             EPOCH.add(1);
-            state.meters().flat_map(|meter| meter.descriptors).for_each(Descriptor::close);
+            state.meters().for_each(|meter| meter.close_events(pass));
         }
         Ok(())
     })
+    .inspect(|()| profile::staff_drainer())
 }
 
-fn release(meter: &Meter) {
-    note_lost_regions(meter);
-    meter.vacate();
+fn release_own(pass: &Pass) {
+    if let Some(meter) = OWN.take() {
+        note_lost_regions(meter);
+        meter.vacate(pass);
+    }
 }
 
 fn note_lost_regions(meter: &Meter) {
@@ -154,9 +165,9 @@ impl Meter {
 
 #[cold]
 fn take_meter() -> Result<&'static Meter, Error> {
-    let meter = locked(|_, state| {
+    let meter = locked(|pass, state| {
         let context = context()?;
-        OWN.take().map(release);
+        release_own(pass);
         let counters = context.setup().plan.counters.len();
         let fits = |meter: &&Meter| meter.epoch.get() == 0 && meter.descriptors.len() == counters;
         let meter = match state.meters().find(fits) {
@@ -195,8 +206,9 @@ fn call_at_end_of_thread(round: usize) {
 extern "C" fn thread_ends(round: *mut c_void) {
     if round.addr() < RELEASE_ROUND {
         call_at_end_of_thread(round.addr() + 1);
-    } else if let Some(meter) = OWN.take() {
-        gate::enter(|_| release(meter));
+    } else {
+        gate::enter(release_own);
+        profile::staff_drainer();
     }
 }
 
@@ -204,22 +216,30 @@ extern "C" fn thread_ends(round: *mut c_void) {
 unsafe extern "C" fn in_forked_child() {
     let _errno = os::KeepErrno::new();
     os::descriptors::restore_limit_in_child();
-    // SAFETY: this is the child of a `fork`, and our gated value is reset just below.
+    // SAFETY: this is the child of a `fork`, and our gated values are reset just below.
     unsafe { gate::reopen_in_child() };
+    let own = OWN.take().filter(|meter| meter.epoch.get() == EPOCH.get());
     gate::enter(|pass| {
         // SAFETY: as above; no borrow outlives the gate, and this thread has only just entered it.
-        unsafe { STATE.reset(pass) };
-        let own = OWN.take().filter(|meter| meter.epoch.get() == EPOCH.get());
+        unsafe {
+            STATE.reset(pass);
+            profile::forget_parent(pass);
+            meters(pass).for_each(|meter| meter.profile.reset(pass));
+        }
         let mut state = STATE.get(pass);
         (state.image, state.threads_numbered) = (Some(image_from_now()), 0);
         state.users = state.users.min(1);
         for meter in state.meters() {
             meter.descriptors.iter().for_each(Descriptor::close_inherited);
+            meter.profile.get(pass).forget_parent();
             if !own.is_some_and(|own| std::ptr::eq(own, meter)) {
-                meter.vacate();
+                meter.vacate(pass);
             }
         }
-        drop(state);
-        OWN.set(own.inspect(|meter| meter.restart_in_child(pass)));
+    });
+    OWN.set(own);
+    super::status_of(|| {
+        own.map(Meter::restart_in_child);
+        Ok(())
     });
 }

@@ -9,8 +9,9 @@ use super::context::Context;
 use super::error::Error;
 use super::file::{self, Written};
 use super::library;
+use super::profile::{self, Profile};
 use crate::counters::{self, Descriptor, Target};
-use crate::os::gate::{self, Pass};
+use crate::os::gate::{self, Gated, Pass};
 use crate::os::memory::Pages;
 use crate::os::{self, Word, clock};
 use crate::regions::{Gauges, Regions};
@@ -26,6 +27,7 @@ pub struct Meter {
     pub regions: &'static Regions,
     /// Unused where the launcher counts the thread.
     pub descriptors: &'static [Descriptor],
+    pub profile: Gated<Profile>,
     /// Its counts are in a record, or can still get there.
     is_measured: Word,
     context: Cell<&'static Context>,
@@ -88,6 +90,7 @@ impl Meter {
             older,
             regions: Regions::map(counters)?,
             descriptors,
+            profile: Gated::new(Profile::default()),
             is_measured: Word::new(0),
             context: Cell::new(context),
             gauges: Cell::new(Gauges { plan, descriptors }),
@@ -112,8 +115,14 @@ impl Meter {
         self.epoch.set(epoch);
     }
 
-    pub fn vacate(&self) {
+    /// Any thread may call it.
+    pub fn close_events(&self, pass: &Pass) {
         self.descriptors.iter().for_each(Descriptor::close);
+        self.profile.get(pass).close(pass);
+    }
+
+    pub fn vacate(&self, pass: &Pass) {
+        self.close_events(pass);
         self.regions.vacate();
         self.epoch.set(0);
     }
@@ -147,13 +156,28 @@ impl Meter {
     }
 
     fn close(&self) {
-        gate::enter(|_| self.descriptors.iter().for_each(Descriptor::close));
+        gate::enter(|pass| self.close_events(pass));
+        profile::staff_drainer();
         self.phase.set(None);
         self.regions.reset();
     }
 
+    fn restart_profile(&self) {
+        if let Some(sampling) = self.context().sampling() {
+            gate::enter(|pass| self.profile.get(pass).open(pass, sampling));
+            profile::staff_drainer();
+        }
+    }
+
+    fn set_sampling(&self, running: bool) {
+        if self.context().sampling().is_some() {
+            gate::enter(|pass| self.profile.get(pass).set_running(pass, running));
+        }
+    }
+
     /// The counters are read closest to the program's own code.
     fn resume(&self, mut phase: Phase) {
+        self.set_sampling(true);
         phase.advance(false);
         self.phase.set(Some(phase));
         self.regions.set_running(self.gauges(), true);
@@ -166,6 +190,7 @@ impl Meter {
             self.regions.set_running(self.gauges(), false);
             let mut phase = self.phase.get().unwrap_or_default();
             phase.advance(true);
+            self.set_sampling(false);
             self.phase.set(Some(phase));
         }
         was_running
@@ -178,6 +203,7 @@ impl Meter {
         if self.phase.get().is_none() {
             gate::enter(|pass| self.open(pass)).ok_or(Error::Internal)?;
             self.context().check(self.descriptors).inspect_err(|_| self.close())?;
+            self.restart_profile();
         }
         self.resume(self.phase.get().unwrap_or_else(Phase::from_now));
         Ok(())
@@ -191,18 +217,20 @@ impl Meter {
     pub fn reset(&self) {
         let running = self.regions.is_running();
         self.regions.reset();
+        if self.phase.get().is_some() {
+            self.restart_profile();
+            self.phase.set(Some(Phase::from_now()));
+        }
         if running {
             self.resume(Phase::from_now());
-        } else {
-            self.phase.set(self.phase.get().map(|_| Phase::from_now()));
         }
     }
 
-    pub fn restart_in_child(&self, pass: &Pass) {
+    pub fn restart_in_child(&self) {
         let phase = self.phase.get();
         self.occupy(self.context(), self.epoch.get());
         if phase.is_some() {
-            self.open(pass);
+            gate::enter(|pass| self.open(pass));
         }
         self.phase.set(phase);
         self.reset();

@@ -9,6 +9,7 @@ mod error;
 mod file;
 mod library;
 mod meter;
+pub(crate) mod profile;
 
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};

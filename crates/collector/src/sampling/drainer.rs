@@ -80,8 +80,11 @@ extern "C" fn run(own_term: *mut c_void) -> *mut c_void {
     loop {
         let timeout = futex::Timespec { tv_sec: 0, tv_nsec: sleep.subsec_nanos().into() };
         let _ = futex::wait(&TERM, futex::Flags::PRIVATE, own_term, Some(&timeout));
-        let session = crate::session::active().filter(|_| term() == own_term);
-        match session.and_then(|session| session.drain_in_background()) {
+        let drain = || match crate::session::active() {
+            Some(session) => session.drain_in_background(),
+            None => crate::instrumented::profile::drain_in_background(),
+        };
+        match (term() == own_term).then(drain).flatten() {
             Some(fullness) => sleep = next_sleep(sleep, fullness),
             None => return std::ptr::null_mut(),
         }
