@@ -2,7 +2,7 @@
 
 use perfsuite_tests::{Scratch, project_root, skipped};
 
-use crate::{marked_line, named, with_shares};
+use crate::{entries, marked_line, named, with_shares};
 
 /// Two processes' raw profiles, in `out/`.
 fn two_profiles() -> Scratch {
@@ -76,4 +76,18 @@ fn pprof_reads_the_export() {
     let row = top.lines().find(|line| line.ends_with(" sixty")).unwrap();
     assert_eq!(row.split_whitespace().nth(3).unwrap(), samples.to_string(), "{top}");
     assert!(top.contains("helper (inline)"), "{top}");
+}
+
+#[test]
+fn released_profiles_are_still_read_and_a_missing_binary_is_named() {
+    let scratch = Scratch::new();
+    let fixtures = project_root().join("tests/fixtures/profiles-1");
+    for (name, samples, warnings) in [("raw", 20, 2), ("beside", 19, 2), ("processed", 20, 0)] {
+        let profile = &scratch.json(&format!("'{}/{name}.xml'", fixtures.display()))["profile"];
+        let by_module = entries(&profile["modules"]).map(|one| one["samples"].as_u64().unwrap());
+        assert_eq!(by_module.sum::<u64>(), samples);
+        let unread =
+            entries(&profile["warnings"]).filter(|one| one.to_string().contains("cannot be read"));
+        assert_eq!(unread.count(), warnings);
+    }
 }
