@@ -39,7 +39,7 @@ pub struct Sampling {
     kind: EventKind,
     period: u64,
     /// Why the CPU clock stands in for the event that was asked for.
-    replaced: Option<Reason>,
+    replaced: Option<&'static str>,
     /// Why nothing at all can be sampled.
     pub failure: Option<Reason>,
 }
@@ -92,8 +92,8 @@ impl Sampling {
                 return Err(SetupError::Unsampleable { event: request.event, why });
             }
         }
-        Ok(wanted.and_then(Self::tried).unwrap_or_else(|reason| {
-            let stand_in = Self { replaced: Some(reason), ..clock };
+        Ok(wanted.and_then(|one| one.tried().map_err(Reason::cause)).unwrap_or_else(|cause| {
+            let stand_in = Self { replaced: Some(cause), ..clock };
             Self { failure: stand_in.clone().tried().err(), ..stand_in }
         }))
     }
@@ -125,14 +125,13 @@ impl Sampling {
         domain: Domain,
         host: &Host,
         counts: &Plan,
-    ) -> Result<Result<Self, Reason>, SetupError> {
+    ) -> Result<Result<Self, &'static str>, SetupError> {
         let name = &self.request.event;
         let own = plan(&Selection::Named(vec![name.clone()]), domain, host)?;
         let counter = match own.events[0].terms.as_deref() {
-            Err(reason) => return Ok(Err(*reason)),
+            Err(reason) => return Ok(Err(reason.cause())),
             Ok([term]) if term.weight == 1 => own.counters[term.counter],
-            // One counter for each type of core.
-            Ok(_) if !own.events[0].derived => return Ok(Err(Reason::NoFreeCounter)),
+            Ok(_) if !own.events[0].derived => return Ok(Err("the CPU has several types of core")),
             Ok(_) => {
                 let why = "on this CPU it is worked out from other events; name one of those";
                 return Err(SetupError::Unsampleable { event: name.clone(), why });
@@ -142,7 +141,7 @@ impl Sampling {
             counts.counters.iter().copied().chain([counter]).filter(|one| one.hardware).collect();
         // Samples that took turns with the counts would spoil both.
         if counter.hardware && together.len() > 1 && !host.probed_capacity().fits(&together) {
-            return Ok(Err(Reason::WouldMultiplex));
+            return Ok(Err(Reason::WouldMultiplex.cause()));
         }
         let period = self.request.period.unwrap_or(match counter.hardware {
             true if is_cycles(name) => CYCLES_PERIOD,
@@ -185,7 +184,7 @@ impl Sampling {
                 remedy.unwrap_or_default()
             ));
         }
-        let (event, cause) = (&self.request.event, self.replaced?.cause());
+        let (event, cause) = (&self.request.event, self.replaced?);
         Some(format!("sampling on the CPU clock instead of {event}: {cause}"))
     }
 }
