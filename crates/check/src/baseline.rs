@@ -11,7 +11,7 @@ use crate::statistics::mean;
 /// Additions that older readers can skip keep it.
 const VERSION: u32 = 1;
 
-/// The largest are kept, if they have this share of all functions' instructions.
+/// The largest are kept, if they have this share of all functions' sum.
 const MOST_FUNCTIONS: usize = 100;
 const LEAST_FUNCTION_SHARE: f64 = 1e-4;
 
@@ -22,13 +22,16 @@ pub struct Baseline {
     /// Its name and version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulator: Option<String>,
+    /// The event by which functions were sampled; in a simulation they have instructions instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampled: Option<String>,
     pub machine: Option<Machine>,
     /// 0 without MPI.
     pub ranks: usize,
     /// Without MPI's own helpers.
     pub threads: u64,
     pub runs: usize,
-    /// No function that was left out has more instructions.
+    /// No function that was left out is larger.
     #[serde(default, serialize_with = "number")]
     pub function_floor: f64,
     /// Why these have no value.
@@ -147,7 +150,10 @@ impl Baseline {
             let differences = [
                 (run.command != first.command, "their command"),
                 (run.ranks != first.ranks, "their number of ranks"),
-                (run.source != first.source, "the source of their counts"),
+                (
+                    (run.source, &run.sampled) != (first.source, &first.sampled),
+                    "the source of their counts",
+                ),
             ];
             if let Some((_, what)) = differences.into_iter().find(|(differs, _)| *differs) {
                 return Err(BaselineError::Unlike(what));

@@ -78,6 +78,8 @@ pub enum Error {
         "{0} is neither better nor worse when it grows; write the limit as +N% to bound a rise, or -N% a fall"
     )]
     NoDirection(String),
+    #[error("the two sides were sampled on different events, so their functions do not compare")]
+    Sampling,
 }
 
 impl<'a> Comparison<'a> {
@@ -157,6 +159,9 @@ fn check(sides: [Side; 2], limit: &Limit, paired: bool, confidence: f64) -> Resu
     let falls_back = limit.measure != INSTRUCTIONS && !in_both(&limit.measure) && in_both(&total);
     let name = if falls_back { &total } else { &limit.measure };
     let [old, new] = [find(sides[0], name)?, find(sides[1], name)?];
+    if name.starts_with(FUNCTION) && sides[0].baseline.sampled != sides[1].baseline.sampled {
+        return Err(Error::Sampling);
+    }
     let worse = limit.worse.or(old.worse).ok_or_else(|| Error::NoDirection(name.clone()))?;
     let row = row(name, [old, new], paired, confidence);
     let point = (old.steady && new.steady).then_some([row.change.estimate; 2]);
@@ -201,8 +206,8 @@ fn why_missing(baseline: &Baseline, name: &str) -> String {
     if simulated && name.ends_with("_s") {
         return "a simulated run has no times; limit instructions".into();
     }
-    if !simulated && name.starts_with(FUNCTION) {
-        return "only --simulate counts by function".into();
+    if !simulated && baseline.sampled.is_none() && name.starts_with(FUNCTION) {
+        return "functions are measured only with --simulate or --profile".into();
     }
     let mut known: Vec<_> = baseline.measures.keys().collect();
     known.sort_by_cached_key(|known| strsim::levenshtein(known, name));

@@ -43,14 +43,16 @@ pub fn movers(sides: [&Baseline; 2], measure: &str) -> Vec<Mover> {
         });
         movers.extend(largest("region", what, regions, [0.0; 2]));
     }
-    if measure == INSTRUCTIONS {
+    let of_functions = match sides.map(|side| side.sampled.as_ref()) {
+        [None, None] if measure == INSTRUCTIONS => Some(measure.to_owned()),
+        [Some(old), Some(new)] if old == new && !measure.starts_with(FUNCTION) => {
+            Some(format!("sampled {old}"))
+        }
+        _ => None,
+    };
+    if let Some(what) = of_functions {
         let functions = sides.map(|side| parts(side, |name| name.strip_prefix(FUNCTION)));
-        movers.extend(largest(
-            "function",
-            measure,
-            functions,
-            sides.map(|side| side.function_floor),
-        ));
+        movers.extend(largest("function", &what, functions, sides.map(|side| side.function_floor)));
     }
     movers
 }

@@ -61,6 +61,18 @@ fn ab_takes_turns() {
     assert_eq!(scratch.read("order"), ["ab", "ab", "ba", "ab", "ba"].concat());
 }
 
+#[test]
+fn samples_tell_which_function_took_longer() {
+    let scratch = Scratch::new();
+    stencil().flags("-DSWEEPS=2000").build(&scratch);
+    scratch.ok("export OMP_NUM_THREADS=1
+         pscheck record --profile -w 0 -n 1 -o base ./stencil
+         pscheck record --profile -w 0 -n 1 -o new ./stencil 100");
+    let (_, json) = compared(&scratch, "base new -l cpu=5%");
+    let moved = moved(&json);
+    assert!(moved.iter().any(|name| name.starts_with("function limiter")), "{json}");
+}
+
 /// A breakpoint is a real kernel counter that needs no PMU.
 #[test]
 fn a_real_count_is_gated_and_traced_to_its_named_region() {
@@ -88,9 +100,9 @@ fn the_gate_works_on_real_counters() {
         );
         pmu.ok(
             &scratch,
-            "export OMP_NUM_THREADS=2 GOMP_SPINCOUNT=1000
+            "export OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive
              pscheck record -n 2 -w 0 -o base ./stencil
-             GOMP_SPINCOUNT=100000 pscheck record -n 2 -w 0 -o same ./stencil
+             OMP_WAIT_POLICY=active pscheck record -n 2 -w 0 -o same ./stencil
              pscheck record -n 2 -w 0 -o more ./stencil 1
              pscheck compare base same --limit instructions=0.5% --strict --json=same.json
              pscheck compare base more --limit instructions=0.5% --json=more.json || echo $? >status",
@@ -105,11 +117,9 @@ fn the_gate_works_on_real_counters() {
             change(&same).abs() < 0.0005 && (change(&more) - 0.01).abs() < 0.001,
             "{same} {more}"
         );
-        let spun = same["others"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|row| row["measure"] == "total:instructions");
-        assert!(spun.unwrap()["change"].as_f64().unwrap() > 0.005, "the spinning differed: {same}");
+        let mut others = same["others"].as_array().unwrap().iter();
+        let whole = others.find(|row| row["measure"] == "total:instructions").unwrap();
+        let share = same["checks"][0]["new"].as_f64().unwrap() / whole["new"].as_f64().unwrap();
+        assert!((0.5..1.0).contains(&share), "the waits are left out, and the work is not: {same}");
     }
 }

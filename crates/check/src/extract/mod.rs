@@ -11,7 +11,7 @@ use perfsuite_report::analysis::Analysis;
 use perfsuite_report::job::{Job, Process, Times, threads_of};
 use perfsuite_report::metrics::{Better, Metric};
 
-use crate::names::{self, REGION, WALL};
+use crate::names::{self, FUNCTION, REGION, WALL};
 use crate::{Baseline, Direction, Machine, Measure, Source};
 pub use soundness::Unsound;
 
@@ -43,6 +43,7 @@ pub fn baseline(job: &Job, metrics: &[Metric]) -> Result<Baseline, Unsound> {
     found.efficiencies(&analysis);
     found.metrics(&analysis);
     found.regions(&analysis);
+    found.sampled_functions(&analysis);
     let own_threads = threads_of(processes).filter(|(_, thread)| thread.role() != Role::Helper);
     let version = principal.threads[0].counting.as_ref().and_then(|one| one.version.as_deref());
     let arguments = principal.info().map(|info| &*info.arguments);
@@ -50,6 +51,7 @@ pub fn baseline(job: &Job, metrics: &[Metric]) -> Result<Baseline, Unsound> {
         command: arguments.or(job.command()).unwrap_or_default().into(),
         source,
         simulator: version.filter(|_| simulated).map(Into::into),
+        sampled: analysis.hot_spots.as_ref().map(|hot| hot.info.event.to_string()),
         machine: principal.machine.as_deref().map(|machine| Machine {
             cpu: machine.brand.clone().unwrap_or_else(|| machine.vendor.clone()),
             cpus: machine.cpu_count,
@@ -179,6 +181,17 @@ impl Found<'_> {
         for (name, [work, wait]) in by_name {
             self.put(format!("{REGION}{name}:useful_s"), work, higher, false);
             self.put(format!("{REGION}{name}:omp_wait_s"), wait, higher, false);
+        }
+    }
+
+    fn sampled_functions(&mut self, analysis: &Analysis) {
+        let mut sums = BTreeMap::<&str, f64>::new();
+        for hot in analysis.hot_spots.iter().flat_map(|spots| &spots.functions) {
+            *sums.entry(hot.what.name.as_deref().unwrap_or("(unnamed)")).or_default() +=
+                hot.amount.total;
+        }
+        for (name, amount) in sums {
+            self.put(format!("{FUNCTION}{name}"), amount, Some(Direction::Higher), false);
         }
     }
 

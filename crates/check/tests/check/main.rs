@@ -18,6 +18,7 @@ fn baseline(measures: &[(&str, &[f64])]) -> Baseline {
         command: "app".into(),
         source: Source::Counters,
         simulator: None,
+        sampled: None,
         machine: None,
         ranks: 0,
         threads: 1,

@@ -89,6 +89,10 @@ pub struct Running {
     #[arg(long)]
     pub simulate: bool,
 
+    /// Also sample the program counter, to tell which functions moved
+    #[arg(long, conflicts_with = "simulate")]
+    pub profile: bool,
+
     /// Count these events, as psrun-preload -e does
     #[arg(short, long, value_name = "A,B")]
     pub events: Vec<String>,

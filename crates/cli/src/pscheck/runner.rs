@@ -199,6 +199,9 @@ impl<'a> Runner<'a> {
         } else {
             launch.args(self.options.events.iter().map(|list| format!("--events={list}")));
         }
+        if self.options.profile {
+            launch.arg("--profile");
+        }
         if simulate {
             let programs: Vec<_> = self.rank_programs.iter().map(String::as_str).collect();
             launch.arg("--simulate").env(variable::SIMULATE_ONLY, programs.join("/"));

@@ -68,6 +68,7 @@ pub fn prepare(
     let conflicts = [
         (settings.mode == Mode::Psrun, "psrun; use psrun-preload"),
         (settings.supervise || settings.resource_interval.is_some(), "--supervise or --resource"),
+        (setup.sampling.is_some(), "sampling; it counts by function anyway"),
         (setup.domain != Domain::User, "a domain other than user"),
     ];
     if let Some((_, other)) = conflicts.into_iter().find(|(holds, _)| *holds) {
