@@ -16,7 +16,7 @@ prefix=$(realpath "$1")
 cd "$(dirname "$0")/.."
 
 messages=$(cargo build --locked --profile "$profile" --package perfsuite-rs \
-  --package perfsuite-api --message-format json-render-diagnostics)
+  --package perfsuite-api --lib --bins --example manuals --message-format json-render-diagnostics)
 # The launcher's build script has built the libraries that it carries.
 carried=$(sed -n 's/.*"out_dir":"\([^"]*perfsuite-launcher[^"]*\)".*/\1/p' <<<"$messages")
 built=${CARGO_TARGET_DIR:-target}/${CARGO_BUILD_TARGET:+$CARGO_BUILD_TARGET/}$directory
@@ -41,7 +41,14 @@ for name in pshwpc pshwpc_r; do
   link perfsuite.pc "pkgconfig/$name.pc"
 done
 put 644 include include/*.h include/*.f90
-put 644 share/perfsuite/examples examples/api/*
+put 644 share/perfsuite/examples examples/*.c examples/api/*
+put 644 share/doc/perfsuite-rs README.md LICENSE-*
+put 644 share/doc/perfsuite-rs/docs docs/*
+install -D --compare --mode 644 packaging/modulefile "$prefix/share/modulefiles/perfsuite-rs"
+# A build for another architecture cannot run here, and goes without.
+if [[ ${CARGO_BUILD_TARGET:-$(uname -m)} == "$(uname -m)"* ]]; then
+  "$built/examples/manuals" "$prefix/share"
+fi
 find xml -name '*.xml' | while read -r file; do
   put 644 "share/perfsuite/$(dirname "$file")" "$file"
 done

@@ -1,5 +1,6 @@
 //! What the end-to-end tests share: an installed copy, test programs, and scratch directories.
 
+mod applications;
 mod guest;
 mod install;
 mod mpi;
@@ -8,6 +9,7 @@ mod program;
 mod records;
 mod scratch;
 
+pub use applications::{prepare_hpcc, prepare_water_box};
 pub use guest::{Guest, Pmu, skipped};
 pub use install::{prefix, project_root};
 pub use mpi::Mpi;

@@ -1,6 +1,6 @@
 //! The bundled example and real applications, under real MPI.
 
-use perfsuite_tests::{Mpi, Program, Records, Scratch};
+use perfsuite_tests::{Mpi, Program, Records, Scratch, prepare_hpcc, prepare_water_box};
 
 #[test]
 fn the_example_shows_every_rank_and_thread_however_it_is_launched() {
@@ -37,12 +37,28 @@ fn the_example_shows_every_rank_and_thread_however_it_is_launched() {
 }
 
 #[test]
+fn gromacs_computes_the_same_and_shows_every_rank_and_thread() {
+    let scratch = Scratch::new();
+    prepare_water_box(&scratch);
+    let run = |launcher: &str, name: &str| {
+        let mdrun =
+            format!("gmx_mpi -quiet mdrun -s water.tpr -ntomp 2 -reprod -pin off -deffnm {name}");
+        scratch.ok(&format!("OMP_WAIT_POLICY=passive {} {launcher} {mdrun}", Mpi::Open.run(2)));
+        scratch.read(format!("{name}.gro"))
+    };
+    assert!(run("", "bare") == run("psrun-preload -e task-clock -o out/", "measured"));
+    let records = Records::load(&scratch, "out");
+    assert_eq!((records.ranks(), &records.0["job"]["complete"]), (vec![0, 1], &true.into()));
+    for rank in [0, 1] {
+        let working = records.only("rank", rank).only("role", "openmp").counts("task-clock");
+        assert!(working.len() == 1 && working[0] > 1_000_000, "{working:?}");
+    }
+}
+
+#[test]
 fn hpcc_passes_its_own_checks() {
     let scratch = Scratch::new();
-    // Two lines of heading; the output; one problem of 500 in blocks of 50 on a 1 x 2 grid; the defaults.
-    let values =
-        "-|-|HPL.out|8|1|500|1|50|0|1|1|2|16.0|1|2|1|4|1|2|1|1|1|1|1|1|2|64|0|0|1|8|-|0|1200|0|40|";
-    scratch.write("hpccinf.txt", values.replace('|', "\n"));
+    prepare_hpcc(&scratch, 500);
     scratch.ok(&format!(
         "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 {} psrun-preload -q -o out/ hpcc",
         Mpi::Open.run(2)

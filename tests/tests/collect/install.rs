@@ -1,6 +1,8 @@
 //! Installed trees that are moved, and launchers that are copied alone.
 
-use perfsuite_tests::{Records, Scratch, WATCH};
+use perfsuite_tests::{
+    AS_ORDINARY_USER, Mpi, Program, Records, Scratch, WATCH, in_namespaces, is_root, project_root,
+};
 
 use crate::{FAMILY_WRITES, built};
 
@@ -101,4 +103,106 @@ fn the_library_links_only_the_c_runtime_and_exports_only_its_hooks() {
         exported.lines().filter(is_foreign).filter(|name| !name.starts_with("psrun_")).collect();
     assert_eq!(own, ["__asan_default_options", "__kmpc_doacross_wait", "ompt_start_tool"]);
     assert!(!defined("$PS_ROOT/lib/libpsrun-nompi.so").contains("MPI_"));
+}
+
+#[test]
+fn every_command_has_a_man_page_and_completions() {
+    let scratch = Scratch::new();
+    for (command, option) in [
+        ("psrun", "--md5"),
+        ("psrun-preload", "--supervise"),
+        ("psprocess", "--html"),
+        ("psinv", "--selftest"),
+    ] {
+        assert!(
+            scratch.ok(&format!("MANWIDTH=200 man {command}")).stdout.contains(option),
+            "{command}"
+        );
+        let complete = format!(
+            ". $PS_ROOT/share/bash-completion/completions/{command}; COMP_WORDS=({command} {start}); COMP_CWORD=1
+             $(complete -p {command} | grep -o '_[^ ]*') {command} {start} {command}; echo $COMPREPLY",
+            start = &option[..option.len() - 1]
+        );
+        assert_eq!(scratch.ok(&complete).stdout.trim(), option);
+    }
+}
+
+#[test]
+fn the_modulefile_finds_its_tree_through_a_link() {
+    let script = "root=$PS_ROOT; unset PS_ROOT; PATH=/usr/bin:/bin; . /usr/share/modules/init/bash
+        mkdir -p site/perfsuite-rs; ln -s $root/share/modulefiles/perfsuite-rs site/perfsuite-rs/1
+        module use $PWD/site; module load perfsuite-rs; test $PS_ROOT = $root; psrun -e none -o out/ true";
+    let scratch = Scratch::new();
+    scratch.ok(script);
+    assert_eq!(scratch.list("out").len(), 1);
+}
+
+/// Profiles the example as an ordinary user who has `commands`, no Rust, and no way into the checkout.
+fn profiles_the_example(scratch: &Scratch, commands: &str) {
+    let Some(unshare) = in_namespaces("--mount") else { return };
+    Program::new("../../examples/hybrid.c").mpi(Mpi::Open).flags("-O2 -fopenmp").build(scratch);
+    scratch.write(
+        "job.sh",
+        format!(
+            "{commands}; export OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive
+         {} psrun-preload -e task-clock ./hybrid; psprocess hybrid.*.xml",
+            Mpi::Open.run(2)
+        ),
+    );
+    let user = if is_root() { AS_ORDINARY_USER } else { "" };
+    let hide = format!("mount -t tmpfs none \"{}\"", project_root().display());
+    let alone = "env -i PATH=/usr/bin:/bin HOME=$PWD/home TMPDIR=/tmp";
+    let summary = scratch
+        .ok(&format!("mkdir -m 777 home; {unshare} sh -ec '{hide}; {user} {alone} bash -e job.sh'"))
+        .stdout;
+    assert!(
+        summary.contains("hybrid: 2 ranks x 2 threads") && summary.contains("MPI_Allreduce"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn a_prefix_works_without_the_checkout() {
+    let scratch = Scratch::new();
+    scratch.ok("cp -a $PS_ROOT prefix");
+    profiles_the_example(&scratch, ". prefix/bin/psenv.sh");
+}
+
+#[test]
+#[ignore = "slow: scripts/test-full.sh runs it"]
+fn slow_cargo_install_from_git_works_without_the_checkout() {
+    let scratch = Scratch::new();
+    let mut cargo = std::process::Command::new("cargo");
+    cargo.args(["install", "--root", "root", "--target-dir", "build", "perfsuite-rs", "--git"]);
+    let status = cargo
+        .arg(format!("file://{}", project_root().display()))
+        .current_dir(scratch.path())
+        .status();
+    assert!(status.unwrap().success());
+    scratch.ok("rm -r build");
+    profiles_the_example(&scratch, "PATH=$PWD/root/bin:$PATH");
+}
+
+#[test]
+#[ignore = "slow: scripts/test-full.sh runs it"]
+fn slow_the_tarball_works_unpacked_anywhere_and_on_the_oldest_glibc() {
+    let scratch = built("family");
+    let release = std::process::Command::new(project_root().join("scripts/release.sh"))
+        .arg(scratch.path())
+        .status();
+    assert!(release.unwrap().success());
+    profiles_the_example(
+        &scratch,
+        "mkdir 'any where'; tar -xf *.tar.gz -C 'any where'; . 'any where'/*/bin/psenv.sh",
+    );
+    let script = format!(
+        "old=${{XDG_CACHE_HOME:-$HOME/.cache}}/perfsuite-rs/glibc-2.28; root=$(echo $old/*/sysroot); ln -s 'any where'/* tree
+         gcc --sysroot=$root -B$root/usr/lib64 -L$root/usr/lib64 -pthread '{}/tests/programs/hazards/threads.c' -o threads
+         loader=\"$root/lib64/ld-2.28.so --library-path $root/lib64:$old/lib\"
+         PS_EVENTS={WATCH} PS_HWPC_FILE=out/ LD_PRELOAD=tree/lib/libpsrun.so $loader ./threads linger
+         $loader tree/bin/psprocess --json out",
+        project_root().display()
+    );
+    let json = scratch.ok(&script).stdout;
+    assert_eq!(Records(serde_json::from_str(&json).unwrap()).writes(), [1, 2, 3, 10]);
 }

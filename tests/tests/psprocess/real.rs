@@ -1,6 +1,6 @@
 //! Files that the collector wrote: just now, and in each released version of the format.
 
-use perfsuite_tests::{Mpi, Program, Scratch, project_root};
+use perfsuite_tests::{Mpi, Program, Scratch, prepare_water_box, project_root};
 use serde_json::json;
 
 use crate::formats::assert_fits_schema;
@@ -10,15 +10,11 @@ use crate::{assert_near, assert_says, column};
 #[test]
 fn gromacs_under_open_mpis_default_binding_gets_a_page_to_act_on() {
     let scratch = Scratch::new();
-    let includes = "#include \"oplsaa.ff/forcefield.itp\"\n#include \"oplsaa.ff/spce.itp\"";
-    scratch.write("water.top", format!("{includes}\n[ system ]\nwater\n[ molecules ]\n"));
-    scratch.write("md.mdp", "nsteps = 10\ncoulombtype = PME\n");
+    prepare_water_box(&scratch);
     let mpirun = Mpi::Open.run(2).replace("--oversubscribe --bind-to none", "");
     // Open MPI binds a rank to a core, which is one CPU only if each CPU counts as a core.
     scratch.ok(&format!(
         "! grep -q '[-,]' /sys/devices/system/cpu/cpu*/topology/thread_siblings_list || cpus=--use-hwthread-cpus
-        gmx_mpi -quiet solvate -cs spc216 -box 3.72412 -o water.gro -p water.top
-        gmx_mpi -quiet grompp -f md.mdp -c water.gro -p water.top -o water.tpr
         export OMP_WAIT_POLICY=passive
         {mpirun} $cpus psrun-preload -o job/gmx gmx_mpi mdrun -s water.tpr -ntomp 2"
     ));

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# The suites that are too slow for CI. Name some of them, or none to run them all.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+release=$PWD/target/installed/release
+debug=$PWD/target/installed/debug
+tests() { cargo test --locked --workspace --no-fail-fast "$@"; }
+
+suite_quick() { scripts/test.sh; }
+
+# Tests named slow_*: Python's own suites, 100,000 threads, MPICH 5, and each kind of install.
+suite_slow() {
+  local mpich=${XDG_CACHE_HOME:-$HOME/.cache}/perfsuite-rs/mpich5
+  if [ ! -d "$mpich" ] && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$mpich" --channel conda-forge 'mpich>=5'
+  fi
+  [ ! -d "$mpich" ] || export PS_TEST_MPICH5=$mpich
+  scripts/install.sh "$release"
+  PS_TEST_PREFIX=$release tests -- --ignored slow_
+}
+
+# Unwinding and stack use differ in a build that is not optimised.
+suite_debug() {
+  scripts/install.sh --debug "$debug"
+  PS_TEST_PREFIX=$debug tests --test hazards --test collect
+}
+
+suite_racy() {
+  scripts/install.sh "$release"
+  PS_TEST_PREFIX=$release PS_TEST_REPEATS=200 tests --test hazards racy_
+}
+
+[ $# -gt 0 ] || set -- quick slow debug racy
+for suite; do
+  echo "== $suite"
+  "suite_$suite"
+done
