@@ -181,7 +181,7 @@ impl Bench {
             "cargo run --quiet --locked --package perfsuite-report --example synthetic_job --";
         for (directory, threads) in [("small", 10_000), ("large", 100_000)] {
             let (root, here) = (project_root().display(), self.scratch.path().display());
-            self.scratch.ok(&format!("cd '{root}'; {make} '{here}/{directory}' {threads}"));
+            self.scratch.ok(&format!("cd '{root}'; {make} '{here}/{directory}' {threads} thread"));
         }
         let rounds = self.run([
             "./launch 1 psprocess small",
