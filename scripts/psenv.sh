@@ -9,7 +9,7 @@ elif [ -n "${ZSH_VERSION-}" ]; then
 else
   # dash and its relatives hold the file open while they read it.
   ps_file=
-  for ps_descriptor in /proc/$$/fd/*; do
+  for ps_descriptor in "/proc/$$/fd"/*; do
     case $(readlink "$ps_descriptor") in */psenv.sh) ps_file=$ps_descriptor ;; esac
   done
 fi

@@ -16,6 +16,8 @@ struct Bench {
     perf_stat: String,
 }
 
+type Part = fn(&Bench);
+
 fn main() {
     let mut wanted: Vec<String> = std::env::args().skip(1).collect();
     let rounds = match wanted.first().map(String::as_str) {
@@ -36,7 +38,7 @@ fn main() {
         Program::new("benchmark/loops.c").mpi(Mpi::Open).flags("-O2 -fopenmp -DWITH_MPI");
     with_mpi.named("mpi_loop").build(&scratch);
     let bench = Bench { scratch, rounds, ours, perf_stat };
-    let parts: [(&str, fn(&Bench)); 7] = [
+    let parts: [(&str, Part); 7] = [
         ("start", Bench::start),
         ("mpi", Bench::mpi),
         ("openmp", Bench::openmp),
