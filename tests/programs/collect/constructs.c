@@ -12,6 +12,15 @@ static void work(int milliseconds)
     __atomic_fetch_add(&worked_microseconds, (seconds_on(CLOCK_MONOTONIC) - start) * 1e6, __ATOMIC_RELAXED);
 }
 
+/* How GCC before 4.9 compiled a parallel region. */
+void GOMP_parallel_start(void (*)(void *), void *, unsigned), GOMP_parallel_end(void);
+
+static void old_region(void *result)
+{
+    work(10 + 200 * omp_get_thread_num());
+    __atomic_fetch_add((long *)result, 1, __ATOMIC_RELAXED);
+}
+
 int main(int argc, char **argv)
 {
     long result = 0, cells[5] = {0};
@@ -120,6 +129,10 @@ int main(int argc, char **argv)
 #pragma omp parallel num_threads(size) reduction(+ : result)
             work(80), result++;
         }
+    } else if (MODE("old-gcc")) {
+        GOMP_parallel_start(old_region, &result, 2);
+        old_region(&result);
+        GOMP_parallel_end();
     } else if (MODE("cancel")) {
 #pragma omp parallel
         {

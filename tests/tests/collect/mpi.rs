@@ -152,6 +152,18 @@ fn the_window_the_pause_and_the_useful_part_each_have_exactly_their_writes() {
 }
 
 #[test]
+fn without_openmp_useful_time_is_cpu_time_outside_mpi() {
+    let scratch = Scratch::new();
+    for mpi in Mpi::BOTH {
+        Program::new("collect/pure_mpi.c").mpi(mpi).build(&scratch);
+        scratch.ok(&format!("rm -rf out; {} psrun-preload -e none -o out/ ./pure_mpi", mpi.run(2)));
+        for main in Records::load(&scratch, "out").only("role", "main").threads() {
+            assert!((0.095..0.11).contains(&main["useful_s"].as_f64().unwrap()), "{main}");
+        }
+    }
+}
+
+#[test]
 fn an_exception_passes_through_a_call_and_later_calls_still_count() {
     let scratch = Scratch::new();
     Program::new("collect/throwing.cpp").mpi(Mpi::Open).build(&scratch);

@@ -29,6 +29,7 @@ fn constructs_keep_their_results_and_their_waits_are_not_work(runtime: usize) {
         ("task-reduction", 5),
         ("nested", 15),
         ("resize", 6),
+        ("old-gcc", 2),
         ("cancel", 0),
     ];
     let (scratch, (compiler, flags)) = (Scratch::new(), RUNTIMES[runtime]);

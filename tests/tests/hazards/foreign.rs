@@ -100,8 +100,8 @@ for case in tree.parse('results.xml').iter('testcase'):
 }
 
 fn python_agrees(tests: &str, at_least: usize) {
-    /// These list their own descriptors, and find ours.
-    const ALLOWED: [&str; 0] = [];
+    /// Its child lists its descriptors beyond a very low limit, and finds ours.
+    const ALLOWED: [&str; 1] = ["test_close_fds_when_max_fd_is_lowered"];
     let scratch = Scratch::new();
     let [bare, measured] = ["", LAUNCHER].map(|launcher| python_results(&scratch, launcher, tests));
     assert!(
