@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::CommandFactory;
 use clap_complete::Shell;
 use perfsuite_format::settings::Mode;
-use perfsuite_rs::{psinv, psprocess, psrun};
+use perfsuite_rs::{pscheck, psinv, psprocess, psrun};
 
 fn main() -> std::io::Result<()> {
     let share = PathBuf::from(std::env::args_os().nth(1).expect("usage: manuals SHARE"));
@@ -16,6 +16,7 @@ fn main() -> std::io::Result<()> {
         psrun::command(Mode::Preload),
         psprocess::Arguments::command(),
         psinv::Arguments::command(),
+        pscheck::Arguments::command(),
     ];
     for mut command in commands {
         let name = command.get_name().to_owned();

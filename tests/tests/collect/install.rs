@@ -113,6 +113,7 @@ fn every_command_has_a_man_page_and_completions() {
         ("psrun-preload", "--supervise"),
         ("psprocess", "--html"),
         ("psinv", "--selftest"),
+        ("pscheck", "compare"),
     ] {
         assert!(
             scratch.ok(&format!("MANWIDTH=200 man {command}")).stdout.contains(option),
