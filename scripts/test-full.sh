@@ -31,7 +31,13 @@ suite_racy() {
   PS_TEST_PREFIX=$release PS_TEST_REPEATS=200 tests --test hazards racy_
 }
 
-[ $# -gt 0 ] || set -- quick slow debug racy
+# The CI gate: 20 comparisons of unchanged code and 20 of slower code, on each MPI.
+suite_gate() {
+  scripts/install.sh "$release"
+  PS_TEST_PREFIX=$release scripts/check-gate.sh
+}
+
+[ $# -gt 0 ] || set -- quick slow debug racy gate
 for suite; do
   echo "== $suite"
   "suite_$suite"

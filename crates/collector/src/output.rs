@@ -96,6 +96,18 @@ impl Destination {
         published
     }
 
+    /// `create_dir_all` allocates. A failure shows when the file is opened.
+    pub fn make_directory(&self) {
+        let whole = self.directory.as_os_str().as_bytes();
+        let ends = (1..=whole.len()).filter(|&end| whole.get(end).is_none_or(|&byte| byte == b'/'));
+        for end in ends {
+            let mut path = PathBuffer::default();
+            if path.push(&whole[..end]).is_ok() {
+                let _ = fs::mkdir(path.as_c_str(), fs::Mode::from_raw_mode(0o777));
+            }
+        }
+    }
+
     pub fn withdraw(&self, published: Published) {
         if let Some(path) = self.if_still_ours(published) {
             let _ = fs::unlink(path.as_c_str());

@@ -134,6 +134,11 @@ impl IoMark {
     }
 }
 
+/// For bytes that the program will write after its last record.
+pub fn count_as_written(bytes: u64) {
+    BYTES_WRITTEN.fetch_sub(bytes, Relaxed);
+}
+
 fn own_bytes() -> [u64; 2] {
     [BYTES_READ.load(Relaxed), BYTES_WRITTEN.load(Relaxed)]
 }

@@ -17,6 +17,10 @@ next! {
     GETENV: fn getenv(*const c_char) -> *const c_char;
 }
 
+pub fn resolve() {
+    let _ = (SETENV.get(), PUTENV.get(), UNSETENV.get(), GETENV.get());
+}
+
 /// Sets a variable through the C library. bash has a `setenv` of its own, unusable before `main`.
 pub fn export(name: &str, value: &OsStr) {
     if let (Ok(name), Ok(value)) = (CString::new(name), CString::new(value.as_encoded_bytes())) {

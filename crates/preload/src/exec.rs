@@ -11,6 +11,7 @@ use perfsuite_collector::{image, session};
 use perfsuite_format::Ending;
 
 use crate::linking::{Call, dispatcher, entry_point, next};
+use crate::{annotation, signals};
 
 type Path = *const c_char;
 type Strings = *const *const c_char;
@@ -38,8 +39,10 @@ fn replace_image(path: Path, exec: impl FnOnce() -> c_int) -> c_int {
         // SAFETY: the kernel has just read it as a string.
         note_obstacle(unsafe { CStr::from_ptr(path) });
     }
-    let session =
-        session::active().filter(|_| !doomed).inspect(|session| session.record(Ending::Exec, None));
+    let session = session::active().filter(|_| !doomed).inspect(|session| {
+        session.record(Ending::Exec, None);
+        signals::yield_to_fatal_signal();
+    });
     drop(errno);
     let status = exec();
     if let Some(session) = session {
@@ -63,13 +66,30 @@ fn note_obstacle(path: &CStr) {
     }
 }
 
-/// The path, unless the C library will search for it.
+/// For the functions that search PATH. The search here only serves to tell what will be run.
 ///
 /// # Safety
 /// `file` must be a string.
-unsafe fn unless_searched(file: Path) -> Path {
-    // SAFETY: the caller vouches for the string.
-    if unsafe { libc::strchr(file, b'/'.into()) }.is_null() { std::ptr::null() } else { file }
+unsafe fn search_and_replace_image(file: Path, exec: impl FnOnce() -> c_int) -> c_int {
+    // SAFETY: the caller vouches for the string, and the real function reads PATH in the same way.
+    let (name, directories) = unsafe {
+        let directories = annotation::GETENV.get()(c"PATH".as_ptr());
+        (CStr::from_ptr(file).to_bytes(), directories.as_ref().map(|list| CStr::from_ptr(list)))
+    };
+    if name.contains(&b'/') {
+        return replace_image(file, exec);
+    }
+    let mut path = text::Buffer::<512>::default();
+    let found =
+        directories.unwrap_or_default().to_bytes().split(|&byte| byte == b':').any(|directory| {
+            let (_errno, directory) =
+                (KeepErrno::new(), if directory.is_empty() { b"." } else { directory });
+            path.clear();
+            [directory, b"/", name].iter().all(|part| path.push(part).is_ok())
+            // SAFETY: the path is a string.
+            && unsafe { libc::access(path.as_c_str().as_ptr(), libc::X_OK) } == 0
+        });
+    replace_image(if found { path.as_c_str().as_ptr() } else { std::ptr::null() }, exec)
 }
 
 #[unsafe(no_mangle)]
@@ -87,13 +107,13 @@ pub unsafe extern "C" fn execv(path: Path, arguments: Strings) -> c_int {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn execvp(file: Path, arguments: Strings) -> c_int {
     // SAFETY: the real function needs a string too, and gets the caller's arguments unchanged.
-    unsafe { replace_image(unless_searched(file), || EXECVP.get()(file, arguments)) }
+    unsafe { search_and_replace_image(file, || EXECVP.get()(file, arguments)) }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn execvpe(file: Path, arguments: Strings, environment: Strings) -> c_int {
     // SAFETY: the real function needs a string too, and gets the caller's arguments unchanged.
-    unsafe { replace_image(unless_searched(file), || EXECVPE.get()(file, arguments, environment)) }
+    unsafe { search_and_replace_image(file, || EXECVPE.get()(file, arguments, environment)) }
 }
 
 #[unsafe(no_mangle)]

@@ -3,7 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
-use perfsuite_collector::session;
+use perfsuite_collector::os::{self, KeepErrno};
+use perfsuite_collector::{session, usage};
 use perfsuite_format::Ending;
 
 use crate::linking::next;
@@ -21,12 +22,13 @@ unsafe extern "C" {
 }
 
 pub fn resolve() {
-    IMMEDIATE_EXIT.get();
+    let _ = (EXIT.get(), IMMEDIATE_EXIT.get(), DAEMON.get());
 }
 
 /// Being registered before `main`, our handlers run after the program's, and after all destructors.
 pub fn watch() {
     extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+        count_unflushed_bytes();
         finish(Some(status));
     }
     extern "C" fn at_quick_exit() {
@@ -36,6 +38,30 @@ pub fn watch() {
     unsafe {
         on_exit(at_exit, null_mut());
         __cxa_at_quick_exit(at_quick_exit, null_mut());
+    }
+}
+
+/// The C library flushes its streams only after the last exit handler.
+fn count_unflushed_bytes() {
+    unsafe extern "C" {
+        fn _IO_list_lock();
+        fn _IO_list_unlock();
+        fn _IO_iter_begin() -> *mut libc::FILE;
+        fn _IO_iter_next(stream: *mut libc::FILE) -> *mut libc::FILE;
+        fn __fpending(stream: *mut libc::FILE) -> usize;
+    }
+    let _errno = KeepErrno::new();
+    // SAFETY: the list cannot change under its lock, which `exit` is about to take in any case.
+    unsafe {
+        _IO_list_lock();
+        let mut stream = _IO_iter_begin();
+        while !stream.is_null() {
+            if libc::fileno(stream) >= 0 {
+                usage::count_as_written(__fpending(stream) as u64);
+            }
+            stream = _IO_iter_next(stream);
+        }
+        _IO_list_unlock();
     }
 }
 
@@ -75,11 +101,11 @@ pub extern "C" fn _Exit(status: c_int) -> ! {
 /// The parent leaves through the C library's own `_exit`, which no hook sees.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn daemon(keep_directory: c_int, keep_streams: c_int) -> c_int {
-    let parent = perfsuite_collector::os::pid();
+    let parent = os::pid();
     let session = session::active().inspect(|session| session.record(Ending::Exit, Some(0)));
     // SAFETY: the caller's arguments are passed on unchanged.
     let status = unsafe { DAEMON.get()(keep_directory, keep_streams) };
-    if let Some(session) = session.filter(|_| perfsuite_collector::os::pid() == parent) {
+    if let Some(session) = session.filter(|_| os::pid() == parent) {
         session.withdraw_record();
     }
     status

@@ -37,3 +37,9 @@ fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
 pub extern "C" fn __asan_default_options() -> *const libc::c_char {
     c"verify_asan_link_order=0".as_ptr()
 }
+
+/// ThreadSanitizer sees our calls of `memcpy` but not our lock, and would report races.
+#[unsafe(no_mangle)]
+pub extern "C" fn __tsan_default_suppressions() -> *const libc::c_char {
+    c"called_from_lib:/libpsrun*.so\n".as_ptr()
+}

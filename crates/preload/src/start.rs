@@ -43,7 +43,10 @@ pub fn ensure_started() {
 fn start() {
     message::remember_standard_error();
     std::panic::set_hook(Box::new(|panic| message::say(format_args!("internal error: {panic}"))));
-    // `dlsym` is not safe in a signal handler or a `vfork` child, where these are called.
+    // Later, `dlsym` could be in a signal handler or a `vfork` child, or wait for a constructor.
+    annotation::resolve();
+    linking::resolve();
+    threads::resolve();
     exec::resolve();
     exit::resolve();
     signals::resolve();
@@ -93,9 +96,9 @@ pub fn note_unavailable_events(session: &Session, placement: Placement) {
 }
 
 unsafe extern "C" fn in_forked_child() {
-    signals::forget_parent();
     // SAFETY: the child of a `fork` has only this thread.
     shielded(|| unsafe { session::restart_in_child() });
+    signals::restart_in_child();
 }
 
 fn is_first_process() -> bool {

@@ -23,6 +23,10 @@ static END_OF_THREAD: OnceLock<pthread_key_t> = OnceLock::new();
 /// some 500 instructions of the C library's to every thread's count.
 const DESTRUCTOR_ROUNDS: usize = 2;
 
+pub fn resolve() {
+    let _ = (PTHREAD_CREATE.get(), THRD_CREATE.get());
+}
+
 pub fn watch_main_thread(session: &Session) {
     let mut key = 0;
     // SAFETY: `key` is valid for writing, and the destructor accepts any value.

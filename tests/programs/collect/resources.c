@@ -35,4 +35,6 @@ int main(void)
     pthread_barrier_init(&finished, NULL, 2);
     start_thread(use, 0);
     pthread_barrier_wait(&finished);
+    /* This is still in its buffer when the exit handlers run. */
+    printf("%100s", "");
 }

@@ -1,6 +1,6 @@
 /* Writes 10 times, and meets a signal. */
 #include "../common.h"
-#include <setjmp.h>
+#include <sched.h>
 
 static void note(int signal) { CHECK(write(1, "handled\n", 8) == 8 && signal); }
 static void note_and_die(int number) { note(number), signal(number, SIG_DFL), raise(number); }
@@ -37,6 +37,12 @@ int main(int argc, char **argv)
 {
     int number = atoi(argv[argc - 1]);
     sigset_t set;
+    if (MODE("contained")) {
+        CHECK(unshare(CLONE_NEWPID) == 0);
+        pid_t first = fork();
+        if (first)
+            return status_of(first);
+    }
     write_watched(10);
     if (MODE("handle-and-die")) signal(number, note_and_die);
     if (MODE("handle")) signal(number, note);

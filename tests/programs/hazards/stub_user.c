@@ -1,5 +1,6 @@
 /* With "siblings", it forks the other ranks of its node before MPI_Init, as ALPS has rank 0 do. */
 #include "../common.h"
+#include <dlfcn.h>
 
 int MPI_Init(int *, char ***), MPI_Barrier(int), MPI_Finalize(void);
 
@@ -14,7 +15,11 @@ int main(int argc, char **argv)
         rank = 1, setenv(argv[2], "1", 1);
     MPI_Init(&argc, &argv);
     write_watched(10 + rank);
+    if (MODE("dlerror"))
+        dlopen("absent.so", RTLD_NOW), unsetenv("A");
     run();
+    if (MODE("dlerror"))
+        printf("error kept: %d\n", dlerror() != NULL);
     MPI_Finalize();
     if (sibling)
         status_of(sibling);

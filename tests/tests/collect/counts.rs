@@ -77,7 +77,7 @@ fn times_faults_switches_affinity_memory_and_io_need_no_event() {
     assert!(number(process, "peak_memory_bytes") > 5000.0 * 4096.0, "{process}");
     assert_eq!(
         (number(process, "read_bytes"), number(process, "written_bytes")),
-        (3000.0, 70_009.0)
+        (3000.0, 70_109.0)
     );
 }
 

@@ -101,7 +101,15 @@ fn the_library_links_only_the_c_runtime_and_exports_only_its_hooks() {
     let exported = defined("$PS_ROOT/lib/libpsrun.so");
     let own: Vec<_> =
         exported.lines().filter(is_foreign).filter(|name| !name.starts_with("psrun_")).collect();
-    assert_eq!(own, ["__asan_default_options", "__kmpc_doacross_wait", "ompt_start_tool"]);
+    assert_eq!(
+        own,
+        [
+            "__asan_default_options",
+            "__kmpc_doacross_wait",
+            "__tsan_default_suppressions",
+            "ompt_start_tool"
+        ]
+    );
     assert!(!defined("$PS_ROOT/lib/libpsrun-nompi.so").contains("MPI_"));
 }
 

@@ -140,8 +140,8 @@ fn a_site_that_preloads_everything_gets_no_file_or_note_from_ls() {
         "export LD_PRELOAD=$PS_ROOT/lib/libpsrun.so PS_HWPC_FILE=out/ PS_EVENTS=cycles,task-clock";
     for filter in ["PS_MIN_TIME=60", "PS_RANKS_ONLY=on SLURM_PROCID=0"] {
         assert_eq!(scratch.ok(&format!("{site} {filter}; ls")).stderr, "");
-        assert!(scratch.list("out").is_empty());
+        assert!(scratch.list("").is_empty());
     }
-    scratch.ok("psrun-preload --min-time 0.1 -o out/ sleep 0.2");
-    assert_eq!(scratch.list("out").len(), 1);
+    scratch.ok(&format!("{site} PS_MIN_TIME=0.1 PS_HWPC_FILE=made/late/; sleep 0.2"));
+    assert_eq!(scratch.list("made/late").len(), 1);
 }

@@ -143,3 +143,28 @@ fn address_sanitizer_works_and_finds_no_leak_of_ours() {
         assert_eq!((records.threads().len(), records.endings()), (2, vec!["exit 0".to_owned()]));
     }
 }
+
+#[test]
+fn thread_sanitizer_finds_no_race_of_ours() {
+    let scratch = Scratch::new();
+    Program::new("hazards/dispositions.c").flags("-fsanitize=thread").build(&scratch);
+    assert!(unharmed(&scratch, "@ setarch -R ./dispositions").status.success());
+    assert_eq!(Records::load(&scratch, "out").only("command", "dispositions").threads().len(), 3);
+}
+
+#[test]
+fn a_constructor_under_dlopen_can_wait_for_threads_that_reach_our_hooks() {
+    let scratch = built("load");
+    let library = || Program::new("hazards/busy_constructor.c").flags(SHARED).flags("-fopenmp");
+    library().flags("-DINNER").named("inner.so").build(&scratch);
+    library().flags("./inner.so").named("outer.so").build(&scratch);
+    let records = measured(&scratch, "OMP_WAIT_POLICY=passive @ ./load keep ./outer.so");
+    assert_eq!(records.only("role", "openmp").threads().len(), 1);
+}
+
+#[test]
+fn a_pending_dlerror_survives_the_first_call_of_a_hook() {
+    let scratch = Scratch::new();
+    with_stubs(&scratch, 1);
+    assert_eq!(unharmed(&scratch, "@ ./user1 dlerror").stdout, "41\nerror kept: 1\n");
+}

@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 
 use libc::{SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGXCPU};
-use perfsuite_tests::{Program, Records, Scratch, WATCH, skipped};
+use perfsuite_tests::{Program, Records, Scratch, WATCH, in_namespaces, skipped};
 
 use crate::{built, launcher, measured, repeatedly, unharmed, unharmed_by};
 
@@ -88,6 +88,17 @@ fn dispositions_masks_and_signal_stacks_read_back_as_without_us() {
             assert!(stdout.contains("15: 0 second") && !stdout.contains("FOREIGN"));
         }
     }
+}
+
+#[test]
+fn the_first_process_of_a_container_dies_only_of_its_own_faults() {
+    let Some(unshare) = in_namespaces("--mount") else { return };
+    let scratch = built("deaths");
+    for signal in [SIGTERM, libc::SIGSEGV] {
+        let records = measured(&scratch, &format!("{unshare} @ ./deaths contained {signal}"));
+        assert_eq!(records.endings(), ["exit 0"; 2]);
+    }
+    assert_partial(&measured(&scratch, &format!("{unshare} --pid --fork @ ./deaths segfault")), 11);
 }
 
 #[test]

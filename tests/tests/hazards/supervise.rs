@@ -62,8 +62,10 @@ fn a_static_program_is_supervised_with_a_note() {
             assert_eq!(Records::load(&scratch, "out").writes(), [60]);
         }
     }
-    let stderr = unharmed(&scratch, "@ sh -c './tree; exit'").stderr;
-    assert!(stderr.contains("./tree is statically linked and is not measured"), "{stderr}");
+    for script in ["@ sh -c './tree; exit'", "PATH=$PWD:$PATH @ env tree"] {
+        let stderr = unharmed(&scratch, script).stderr;
+        assert!(stderr.contains("/tree is statically linked and is not measured"), "{stderr}");
+    }
 }
 
 #[test]

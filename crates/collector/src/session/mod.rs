@@ -82,8 +82,8 @@ pub fn start(
     mpi_functions: &'static [&'static str],
 ) -> Result<&'static Session, SetupError> {
     let setup: &'static Setup = Box::leak(Box::new(Setup::new(&settings, base)?));
-    // Where every `ls` is preloaded, only a process that has a record to write may complain.
-    if settings.output.is_some() || !settings.is_filtered() {
+    // Where every `ls` is preloaded, only a process that has a record to write makes the directory.
+    if !settings.is_filtered() {
         prepare_output(&settings, base)?;
     }
     let identity = Identity::own(settings.md5);

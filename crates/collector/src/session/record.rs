@@ -164,6 +164,9 @@ impl Session {
         previous: Option<Published>,
         render: &dyn Fn(&State, &mut Sink) -> fmt::Result,
     ) -> Option<Published> {
+        if self.settings.is_filtered() {
+            self.destination.make_directory();
+        }
         match self.destination.publish(name, previous, &mut |sink| render(state, sink)) {
             Ok(published) => {
                 if self.settings.debug

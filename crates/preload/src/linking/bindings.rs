@@ -11,6 +11,7 @@ use std::sync::atomic::{
 
 use perfsuite_collector::os::text::Buffer;
 
+use super::exports::Export;
 use super::next::symbol;
 use super::objects::{self, Object, is_ours};
 use crate::{shielded, start};
@@ -142,20 +143,9 @@ impl<const N: usize> Bindings<N> {
     ) -> Option<Function> {
         let name = (self.name)(number);
         let name = name.as_c_str();
-        let with_home = |address| Some((address, objects::containing(address)?));
-        let global = symbol(libc::RTLD_NEXT, name).and_then(with_home);
-        let for_all =
-            global.as_ref().is_some_and(|(_, home)| home.order < STARTUP_OBJECTS.load(Relaxed));
-        // The loader prefers the global scope, as it stood when the caller was loaded.
-        let global_first =
-            global.as_ref().zip(from).is_none_or(|((_, home), from)| home.order < from.order);
-        let own = (global.is_none() || !(for_all || global_first))
-            .then(|| from?.symbol(name).filter(|&found| !is_ours(found)));
-        let (address, home) = match own.flatten().and_then(with_home) {
-            Some(own) => own,
-            None => global
-                .or_else(|| anywhere.then(|| in_any_object(name)).flatten().and_then(with_home))
-                .inspect(|(_, home)| home.pin())?,
+        let (address, home, for_all) = match only_choice(name) {
+            Some(choice) => choice?,
+            None => ask_loader(name, from, anywhere)?,
         };
         let marked = self.marker.is_some_and(|marker| home.defines(marker));
         let function = Function(address | if marked { Function::MARKED } else { 0 });
@@ -177,6 +167,52 @@ impl<const N: usize> Bindings<N> {
             }
         }
     }
+}
+
+/// A function's address, its object, and whether it is what every caller is bound to.
+type Choice = Option<(usize, Object, bool)>;
+
+fn is_from_startup(object: &Object) -> bool {
+    object.order < STARTUP_OBJECTS.load(Relaxed)
+}
+
+/// The answer where it cannot depend on scopes: among the objects after us, the first to define the
+/// function was loaded at start-up, or no second does.
+fn only_choice(name: &CStr) -> Option<Choice> {
+    let (mut after_us, mut choice) = (false, Some(None));
+    objects::find(|object| {
+        let export = if after_us { object.export(name) } else { Export::Absent };
+        after_us |= is_ours(object.span.start);
+        match (export, &choice) {
+            (Export::Absent, _) => return false,
+            (Export::At(address), Some(None)) => {
+                choice = Some(Some((address, object.clone(), is_from_startup(object))))
+            }
+            _ => choice = None,
+        }
+        choice.is_none() || is_from_startup(object)
+    });
+    choice
+}
+
+fn ask_loader(name: &CStr, from: Option<&Object>, anywhere: bool) -> Choice {
+    let with_home = |address| Some((address, objects::containing(address)?));
+    let global = symbol(libc::RTLD_NEXT, name).and_then(with_home);
+    let for_all = global.as_ref().is_some_and(|(_, home)| is_from_startup(home));
+    // The loader prefers the global scope, as it stood when the caller was loaded.
+    let global_wins = global
+        .as_ref()
+        .is_some_and(|(_, home)| for_all || from.is_none_or(|from| home.order < from.order));
+    let own = from
+        .filter(|_| !global_wins)
+        .and_then(|from| from.symbol(name))
+        .filter(|&found| !is_ours(found));
+    let elsewhere = || {
+        global
+            .or_else(|| with_home(anywhere.then(|| in_any_object(name))??))
+            .inspect(|(_, home)| home.pin())
+    };
+    own.and_then(with_home).or_else(elsewhere).map(|(address, home)| (address, home, for_all))
 }
 
 /// For a caller that relies on a sibling's dependencies, or is in no object at all.

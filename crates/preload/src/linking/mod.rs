@@ -1,6 +1,7 @@
 //! Standing in for a function, and finding the one that the program meant.
 
 mod bindings;
+mod exports;
 mod forward;
 mod next;
 pub mod objects;
@@ -17,6 +18,10 @@ pub use next::{Next, symbol, undefined};
 
 next! {
     DLCLOSE: fn dlclose(*mut c_void) -> c_int;
+}
+
+pub fn resolve() {
+    DLCLOSE.get();
 }
 
 /// Another library may be loaded at the same addresses, so what we knew of them must go.

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use libc::{Elf64_Phdr, dl_phdr_info};
 
 use super::DLCLOSE;
+use super::exports::Export;
 use super::next::{clear_error, symbol};
 
 /// Its references hold for as long as it stays loaded, as an object that is calling us does.
@@ -100,7 +101,17 @@ impl Object {
     }
 
     pub fn defines(&self, name: &CStr) -> bool {
-        self.symbol(name).is_some_and(|address| self.span.contains(&address))
+        match self.export(name) {
+            Export::Unknown => {
+                self.symbol(name).is_some_and(|address| self.span.contains(&address))
+            }
+            export => export != Export::Absent,
+        }
+    }
+
+    pub(super) fn segment_address(&self, kind: u32) -> Option<usize> {
+        let segment = self.segments.iter().find(|segment| segment.p_type == kind)?;
+        Some(self.bias.wrapping_add(segment.p_vaddr as usize))
     }
 
     /// Keeps it loaded for good, as the loader would for as long as a caller is bound to it.

@@ -31,11 +31,21 @@ pub fn yield_to_fatal_signal() {
 /// # Safety
 /// The arguments must be those that the kernel gave a handler.
 pub unsafe fn record_and_die(signal: c_int, info: *mut siginfo_t, context: *mut ucontext_t) {
+    // SAFETY: the caller vouches for `info`.
+    if os::pid() == 1 && unsafe { (*info).si_code } <= 0 {
+        // It was sent, not caused, and the first process of a container ignores those.
+        return;
+    }
     let (_errno, blocked) = (KeepErrno::new(), Blocked::all());
     if let Some(session) = session::active() {
         DYING.store(true, SeqCst);
-        kill_if_stuck();
+        let watchdog = kill_if_stuck();
         session.finish(Ending::Signal, Some(signal));
+        // A core dump may take longer than we are allowed.
+        if let Some(timer) = watchdog {
+            // SAFETY: the call takes any number.
+            unsafe { syscall(libc::SYS_timer_delete, timer) };
+        }
     }
     // The same signal, with the same details, strikes when we return to where it first did; so a
     // core dump is what it would have been. Nothing else gets through first.
@@ -55,7 +65,7 @@ pub unsafe fn record_and_die(signal: c_int, info: *mut siginfo_t, context: *mut 
     std::mem::forget(blocked);
 }
 
-fn kill_if_stuck() {
+fn kill_if_stuck() -> Option<c_int> {
     let mut timer: c_int = 0;
     // SAFETY: all zeroes are valid for both structures, and each call gets valid pointers or null.
     unsafe {
@@ -63,8 +73,7 @@ fn kill_if_stuck() {
         (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_SIGNAL, libc::SIGKILL);
         let mut delay: libc::itimerspec = std::mem::zeroed();
         delay.it_value.tv_sec = LONGEST_WRITE_SECONDS;
-        if syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &mut timer) == 0 {
-            syscall(libc::SYS_timer_settime, timer, 0, &delay, 0_usize);
-        }
+        let made = syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &mut timer) == 0;
+        (made && syscall(libc::SYS_timer_settime, timer, 0, &delay, 0_usize) == 0).then_some(timer)
     }
 }

@@ -17,7 +17,7 @@ use perfsuite_collector::session;
 use perfsuite_format::{Ending, SignalSet};
 
 use crate::linking::next;
-pub use fatal::{forget_parent, yield_to_fatal_signal};
+pub use fatal::yield_to_fatal_signal;
 
 type Action = libc::sigaction;
 type Handler = unsafe extern "C-unwind" fn(c_int, *mut siginfo_t, *mut c_void);
@@ -80,10 +80,29 @@ unsafe extern "C-unwind" fn around_handler(
     }
 }
 
+/// The first process of a container dies only of its own faults, and must go on so.
+fn is_ignored_by_default(signal: c_int) -> bool {
+    os::pid() == 1 && ![libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE].contains(&signal)
+}
+
+pub fn restart_in_child() {
+    fatal::forget_parent();
+    let caught =
+        CAUGHT.get().filter(|_| os::pid() == 1).into_iter().flat_map(|caught| caught.iter());
+    for signal in caught.filter(|&signal| is_ignored_by_default(signal)) {
+        // SAFETY: all zeroes are a valid action; it is read as the program sees it, and set so.
+        unsafe {
+            let mut action: Action = std::mem::zeroed();
+            SIGACTION.get()(signal, std::ptr::null(), &mut action);
+            uncover(signal, &mut action);
+            SIGACTION.get()(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
 fn cover(signal: c_int) {
-    // The first process of a container ignores what others die of, and must go on doing so.
     let wanted = CAUGHT.get().is_some_and(|caught| caught.contains(signal));
-    if !wanted || session::active().is_none() || os::pid() == 1 {
+    if !wanted || session::active().is_none() || is_ignored_by_default(signal) {
         return;
     }
     let (_errno, real) = (KeepErrno::new(), SIGACTION.get());
