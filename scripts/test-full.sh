@@ -34,7 +34,7 @@ suite_racy() {
 # The CI gate: 20 comparisons of unchanged code and 20 of slower code, on each MPI.
 suite_gate() {
   scripts/install.sh "$release"
-  PS_TEST_PREFIX=$release scripts/check-gate.sh
+  PATH=$release/bin:$PATH scripts/check-gate.sh
 }
 
 [ $# -gt 0 ] || set -- quick slow debug racy gate
