@@ -147,9 +147,13 @@ fn address_sanitizer_works_and_finds_no_leak_of_ours() {
 #[test]
 fn thread_sanitizer_finds_no_race_of_ours() {
     let scratch = Scratch::new();
-    Program::new("hazards/dispositions.c").flags("-fsanitize=thread").build(&scratch);
-    assert!(unharmed(&scratch, "@ setarch -R ./dispositions").status.success());
-    assert_eq!(Records::load(&scratch, "out").only("command", "dispositions").threads().len(), 3);
+    for (program, arguments, ending) in
+        [("threads", "many 20", "exit 0"), ("deaths", "default 15", "signal 15")]
+    {
+        Program::new(&format!("hazards/{program}.c")).flags("-fsanitize=thread").build(&scratch);
+        let script = format!("set -o pipefail; @ setarch -R ./{program} {arguments} | wc -l");
+        assert_eq!(measured(&scratch, &script).only("command", program).endings(), [ending]);
+    }
 }
 
 #[test]
