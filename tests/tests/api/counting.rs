@@ -21,7 +21,7 @@ fn writes_made_while_suspended_are_left_out() {
 #[test]
 fn the_launcher_and_the_program_keep_their_own_totals() {
     let scratch = app();
-    for launcher in LAUNCHERS {
+    for launcher in LAUNCHERS.into_iter().chain(["psrun --supervise"]) {
         watch(&scratch, &format!("{launcher} -o out/ ./app suspended"));
         assert_eq!(sorted_writes(&scratch.json("hlout.*.xml")), [130], "{launcher}");
         assert_eq!(sorted_writes(&scratch.json("out")), [1137], "{launcher}");

@@ -38,7 +38,9 @@ pub fn totals(analysis: &Analysis) -> Option<Section> {
             Some(Total { name, total, per_process, per_thread, format: words::count })
         };
         totals.extend(total(event.name, event.life, event.per_process, event.per_thread));
-        let useful = event.useful.filter(|useful| useful.reading().value().is_some());
+        // The simulator counts nothing but useful work, so the row would repeat the last.
+        let useful =
+            event.useful.filter(|useful| !matches!(useful.reading(), Reading::Simulated(_)));
         totals.extend(
             useful.and_then(|useful| total(&format!("{}, useful", event.name), useful, None, None)),
         );
