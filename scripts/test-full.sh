@@ -17,7 +17,7 @@ suite_slow() {
   fi
   [ ! -d "$mpich" ] || export PS_TEST_MPICH5=$mpich
   scripts/install.sh "$release"
-  PS_TEST_PREFIX=$release tests -- --ignored slow_
+  PS_TEST_PREFIX=$release tests --tests -- --ignored slow_
 }
 
 # Unwinding and stack use differ in a build that is not optimised.

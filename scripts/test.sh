@@ -14,4 +14,4 @@ scripts/packages.sh "${packages[@]/python3.11/python$python}"
 
 export PS_TEST_PREFIX=$PWD/target/installed/release
 scripts/install.sh "$PS_TEST_PREFIX"
-cargo test --locked --workspace --no-fail-fast -- "$@"
+cargo test --locked --workspace --tests --no-fail-fast -- "$@"
