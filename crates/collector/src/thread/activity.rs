@@ -126,8 +126,20 @@ pub struct InMpi {
 }
 
 impl Drop for InMpi {
-    #[inline(always)]
     fn drop(&mut self) {
+        self.book();
+    }
+}
+
+impl InMpi {
+    /// Drops it without a call.
+    #[inline(always)]
+    pub fn leave(self) {
+        std::mem::ManuallyDrop::new(self).book();
+    }
+
+    #[inline(always)]
+    fn book(&self) {
         let slot = self.slot;
         let (elapsed, _) = slot.switch(self.previous, slot.timeline.region());
         if let Some([calls, ticks]) =

@@ -20,7 +20,12 @@ pub enum Activity {
 impl Activity {
     #[inline(always)]
     pub fn from_number(number: u64) -> Self {
-        [Self::Work, Self::Mpi, Self::OmpWait, Self::OmpIdle][number as usize % 4]
+        match number % 4 {
+            0 => Self::Work,
+            1 => Self::Mpi,
+            2 => Self::OmpWait,
+            _ => Self::OmpIdle,
+        }
     }
 }
 
@@ -98,22 +103,26 @@ impl Timeline {
 
     #[inline(always)]
     fn change<T>(&self, change: impl FnOnce() -> T) -> T {
-        self.sequence.add(1);
+        let sequence = self.sequence.get();
+        self.sequence.set(sequence.wrapping_add(1));
         fence(Ordering::Release);
         let result = change();
         fence(Ordering::Release);
-        self.sequence.add(1);
+        self.sequence.set(sequence.wrapping_add(2));
         result
     }
 
     #[inline(always)]
     fn book_until(&self, end: u64) -> u64 {
-        let (activity, elapsed) = (self.activity() as usize, end.saturating_sub(self.since.get()));
+        let (activity, region, since) = (self.activity() as usize, self.region(), self.since.get());
+        let elapsed = end.saturating_sub(since);
         self.spent[activity].add(elapsed);
-        if let Some(row) = self.regions.get(self.region()) {
+        if region != NO_REGION
+            && let Some(row) = self.regions.get(region)
+        {
             row[activity].add(elapsed);
         }
-        self.since.add(elapsed);
+        self.since.set(since + elapsed);
         elapsed
     }
 

@@ -44,9 +44,14 @@ dispatcher!(life_cycle_call => follow_life_cycle);
 
 unsafe extern "C-unwind" fn time(call: Call, entry: usize) -> usize {
     let Some(real) = BINDINGS.get(entry, || call.return_address()) else { return absent(entry) };
-    let _timed = thread::current().and_then(|slot| slot.enter_mpi(entry / 2));
     // SAFETY: this is the function that the caller meant, and these are its arguments.
-    unsafe { call.arguments().pass_to(real.address()) }
+    let forward = || unsafe { call.arguments().pass_to(real.address()) };
+    let Some(timed) = thread::current().and_then(|slot| slot.enter_mpi(entry / 2)) else {
+        return forward();
+    };
+    let status = forward();
+    timed.leave();
+    status
 }
 
 /// The program has tested for the symbol, and found ours.
