@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use md5::{Digest, Md5};
 use perfsuite_format::settings::variable;
-use perfsuite_format::{Header, Machine, WallClock};
+use perfsuite_format::{Ending, Header, Machine, Process, Source, WallClock};
 use tz::{DateTime, TimeZone};
 
-use crate::environment::{self, Run};
+use crate::environment::{self, Placement, Run};
 use crate::os::{self, clock, text};
 
 /// Longer command lines are cut.
@@ -76,6 +76,33 @@ impl Identity {
             machine: crate::machine::detect(),
             // `localtime_r` would fix the C library's zone before the program has set its own.
             zone: zone.unwrap_or_else(|_| TimeZone::utc()),
+        }
+    }
+
+    /// A process of which nothing is known yet but who it is. Async-signal-safe.
+    pub fn process(&self, source: Source, placement: Placement) -> Process<&str> {
+        Process {
+            source,
+            run: self.run.as_ref().map(|run| run.id.as_str()),
+            run_named: self.run.as_ref().is_some_and(|run| run.named_by_user),
+            launch: &self.launch,
+            parent_pid: 0,
+            arguments: &self.arguments,
+            started: Duration::ZERO,
+            wall: Duration::ZERO,
+            ending: Ending::Running,
+            ending_code: None,
+            uses_mpi: false,
+            rank: placement.rank,
+            world_size: placement.world_size,
+            window: None,
+            mpi_timed: false,
+            openmp_timed: false,
+            uses_openmp: false,
+            unmeasured_threads: 0,
+            cpu: None,
+            peak_memory_bytes: None,
+            io: None,
         }
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use perfsuite_format::settings::{Settings, variable};
 use perfsuite_format::write::{Mode, Writer};
-use perfsuite_format::{Ending, Process, Role, Source, Status, Thread, TimeSplit};
+use perfsuite_format::{Process, Role, Source, Status, Thread, TimeSplit};
 
 use super::error::{Error, say};
 use super::library;
@@ -132,27 +132,12 @@ impl Report<'_> {
     fn process(&self, wall: Duration) -> Process<&str> {
         let (identity, image) = (self.meter.context().identity, self.image);
         Process {
-            source: Source::Api,
-            run: identity.run.as_ref().map(|run| run.id.as_str()),
-            run_named: identity.run.as_ref().is_some_and(|run| run.named_by_user),
-            launch: &identity.launch,
             parent_pid: image.parent_pid,
-            arguments: &identity.arguments,
             started: image.started,
             wall,
-            ending: Ending::Running,
-            ending_code: None,
             uses_mpi: image.uses_mpi,
-            rank: image.placement.rank,
-            world_size: image.placement.world_size,
-            window: None,
-            mpi_timed: false,
-            openmp_timed: false,
-            uses_openmp: false,
-            unmeasured_threads: 0,
-            cpu: None,
             peak_memory_bytes: usage::peak_memory_bytes(),
-            io: None,
+            ..identity.process(Source::Api, image.placement)
         }
     }
 }

@@ -159,19 +159,12 @@ impl Session {
         let (identity, timed) = (&self.identity, self.shape.timed);
         let [window] = state.elapsed.total(Scope::Window);
         Process {
-            source: Source::Preload,
-            run: identity.run.as_ref().map(|run| run.id.as_str()),
-            run_named: identity.run.as_ref().is_some_and(|run| run.named_by_user),
-            launch: &identity.launch,
             parent_pid: state.parent_pid,
-            arguments: &identity.arguments,
             started: state.started,
             wall: occasion.scale.span(),
             ending: occasion.ending,
             ending_code: occasion.code,
             uses_mpi: state.uses_mpi,
-            rank: state.placement.rank,
-            world_size: state.placement.world_size,
             window: state.saw_window.then(|| occasion.scale.time(window)),
             mpi_timed: timed && self.settings.mpi && !self.mpi_functions.is_empty(),
             openmp_timed: timed && self.settings.openmp && !OPENMP_UNSEEN.load(Relaxed),
@@ -180,6 +173,7 @@ impl Session {
             cpu: occasion.cpu,
             peak_memory_bytes: occasion.peak_memory_bytes,
             io: occasion.io,
+            ..identity.process(Source::Preload, state.placement)
         }
     }
 

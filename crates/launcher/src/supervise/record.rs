@@ -90,24 +90,11 @@ fn process<'a>(
 ) -> Process<&'a str> {
     let end = totals.end;
     Process {
-        source: Source::Supervisor,
-        run: identity.run.as_ref().map(|run| run.id.as_str()),
-        run_named: identity.run.as_ref().is_some_and(|run| run.named_by_user),
-        launch: &identity.launch,
         parent_pid: os::pid() as u32,
-        arguments: &identity.arguments,
         started: totals.started,
         wall: totals.wall,
         ending: if end.signal().is_some() { Ending::Signal } else { Ending::Exit },
         ending_code: end.signal().or(Some(end.exit_status())),
-        uses_mpi: false,
-        rank: placement.rank,
-        world_size: placement.world_size,
-        window: None,
-        mpi_timed: false,
-        openmp_timed: false,
-        uses_openmp: false,
-        unmeasured_threads: 0,
         cpu: Some(cpu),
         peak_memory_bytes: Some(end.usage.ru_maxrss as u64 * 1024),
         io: end.io_bytes.map(|[read_bytes, written_bytes]| Io {
@@ -115,5 +102,6 @@ fn process<'a>(
             written_bytes,
             includes_children: true,
         }),
+        ..identity.process(Source::Supervisor, placement)
     }
 }
