@@ -18,13 +18,15 @@ int main(int argc, char **argv)
     MPI_Irecv(&other, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, &request);
     MPI_Send(&rank, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(&rank, 1, MPI_INT, 1 - rank, 5, &other, 1, MPI_INT, 1 - rank, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Comm_dup(MPI_COMM_WORLD, &copy);
 
     int *base;
-    MPI_Win_allocate(sizeof exposed, sizeof exposed, MPI_INFO_NULL, copy, &base, &window);
+    /* MPICH 4.0 lets the ranks' windows overlap if they are very small. */
+    MPI_Win_allocate(64, sizeof exposed, MPI_INFO_NULL, copy, &base, &window);
     *base = exposed;
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    /* That fence need not wait for the other rank to fill its window. This does. */
+    MPI_Sendrecv(&rank, 1, MPI_INT, 1 - rank, 5, &other, 1, MPI_INT, 1 - rank, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1 - rank, 0, window);
     MPI_Rget_accumulate(&rank, 1, MPI_INT, &fetched, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, MPI_SUM, window, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
