@@ -166,13 +166,22 @@ fn without_openmp_useful_time_is_cpu_time_outside_mpi() {
 #[test]
 fn an_exception_passes_through_a_call_and_later_calls_still_count() {
     let scratch = Scratch::new();
-    Program::new("collect/throwing.cpp").mpi(Mpi::Open).build(&scratch);
-    scratch.ok(&format!("{} psrun-preload -e none -o out/ ./throwing", Mpi::Open.run(1)));
-    let records = Records::load(&scratch, "out");
-    assert_eq!(
-        calls(records.thread(Some(0), 0)),
-        [("Barrier", 1), ("Finalize", 1), ("Init", 1), ("Send", 1)].into()
-    );
+    let own_unwinder = "-static-libgcc $(gcc -print-file-name=libstdc++.a)";
+    for flags in ["-lstdc++", own_unwinder] {
+        Program::new("collect/throwing.cpp")
+            .compiler(&Mpi::Open.tool("mpicc"))
+            .flags(flags)
+            .build(&scratch);
+        scratch.ok(&format!(
+            "rm -rf out; {} psrun-preload -e none -o out/ ./throwing",
+            Mpi::Open.run(1)
+        ));
+        let records = Records::load(&scratch, "out");
+        assert_eq!(
+            calls(records.thread(Some(0), 0)),
+            [("Barrier", 1), ("Finalize", 1), ("Init", 1), ("Send", 1)].into()
+        );
+    }
 }
 
 #[test]

@@ -3,9 +3,9 @@
 //! That is the same for every caller when it was loaded at start-up. Otherwise it depends on the
 //! caller: Python loads MPI with `RTLD_LOCAL`, and each of its packages may bring its own libgomp.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::sync::atomic::{
-    AtomicUsize,
+    AtomicBool, AtomicUsize,
     Ordering::{Acquire, Relaxed, Release},
 };
 
@@ -116,6 +116,7 @@ impl<const N: usize> Bindings<N> {
         known: Option<&Caller<N>>,
     ) -> Option<Function> {
         start::ensure_started();
+        prepare_unwinder();
         let object = objects::containing(address);
         let caller = known.or_else(|| self.add_caller(object.as_ref()?));
         if self.all_at_once && known.is_none() && caller.is_some() {
@@ -166,6 +167,24 @@ impl<const N: usize> Bindings<N> {
                 let _ = caller.end.compare_exchange(span.end, 0, Release, Relaxed);
             }
         }
+    }
+}
+
+/// A program linked with `-static-libgcc` throws with an unwinder of its own. Our frames call on the
+/// shared one, which aborts unless it has been set up by an unwinding of its own.
+fn prepare_unwinder() {
+    const END_OF_STACK: c_int = 5;
+    extern "C" fn stop(_context: usize, _argument: usize) -> c_int {
+        END_OF_STACK
+    }
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(step: extern "C" fn(usize, usize) -> c_int, argument: usize) -> c_int;
+    }
+    static PREPARED: AtomicBool = AtomicBool::new(false);
+    if !PREPARED.load(Acquire) {
+        // SAFETY: it only reads our own frame, since the first step stops it.
+        unsafe { _Unwind_Backtrace(stop, 0) };
+        PREPARED.store(true, Release);
     }
 }
 
