@@ -15,18 +15,20 @@ oldest_glibc=2.28
 machine=$(uname -m)
 toolchain=${XDG_CACHE_HOME:-$HOME/.cache}/perfsuite-rs/glibc-$oldest_glibc
 sysroot=$toolchain/$machine-conda-linux-gnu/sysroot
-if [ ! -d "$sysroot" ]; then
+unwinder() { compgen -G "$toolchain/lib/gcc/*/*/libgcc_eh.a"; }
+if ! unwinder >/dev/null; then
   micromamba create --quiet --yes --prefix "$toolchain" --channel conda-forge \
-    "sysroot_linux-${machine/x86_64/64}=$oldest_glibc" libgcc
+    "sysroot_linux-${machine/x86_64/64}=$oldest_glibc" libgcc "libgcc-devel_linux-${machine/x86_64/64}"
 fi
 
 # Exceptions pass through our frames, so we must share the system's unwinder; this libgcc_s is only
-# linked against. Naming the target keeps these flags from the build scripts, which run here.
+# linked against. The launchers carry their own, and this machine's would need its newer glibc.
+# Naming the target keeps these flags from the build scripts, which run here.
 export CARGO_BUILD_TARGET=$machine-unknown-linux-gnu
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target}/portable
 flags=("--remap-path-prefix=${CARGO_HOME:-$HOME/.cargo}/registry/src=crates" "--remap-path-prefix=$PWD=.")
 for flag in "--sysroot=$sysroot" "-B$sysroot/usr/lib64" "-L$sysroot/usr/lib64" "-L$sysroot/lib64" \
-  "-L$toolchain/lib" "-Wl,-rpath-link,$sysroot/lib64"; do
+  "-L$toolchain/lib" "-L$(dirname "$(unwinder)")" "-Wl,-rpath-link,$sysroot/lib64"; do
   flags+=("-Clink-arg=$flag")
 done
 CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f' && echo "${flags[*]}")

@@ -159,6 +159,8 @@ fn user_name() -> Option<String> {
     local.or_else(|| environment::text("LOGNAME")).or(Some(uid))
 }
 
+/// Not inlined, or every caller would touch the stack for its block.
+#[inline(never)]
 fn md5_of(path: &Path) -> Option<String> {
     let (mut file, mut md5, mut block) = (File::open(path).ok()?, Md5::new(), [0; 16 * 1024]);
     loop {

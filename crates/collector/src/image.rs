@@ -1,4 +1,5 @@
-//! Whether a preloaded library can measure an executable. Async-signal-safe.
+//! What an executable tells: whether a preloaded library can measure it, and its build id.
+//! Async-signal-safe.
 
 use std::ffi::CStr;
 use std::mem::offset_of;
@@ -12,6 +13,9 @@ use crate::os::text::Buffer;
 
 const OUR_MACHINE: u16 =
     if cfg!(target_arch = "x86_64") { libc::EM_X86_64 } else { libc::EM_AARCH64 };
+
+/// As much as the kernel reads of a script's first line. It also holds the first ELF headers.
+const START_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Obstacle {
@@ -43,9 +47,10 @@ fn inspect(path: &CStr, may_be_script: bool) -> Option<Obstacle> {
     // Opening anything else, such as a FIFO, could block.
     let status =
         fs::stat(path).ok().filter(|status| FileType::from_raw_mode(status.st_mode).is_file())?;
-    let mut start = [0; 256];
-    let image =
-        File::open(path, OFlags::RDONLY).ok().filter(|image| file::read(image, &mut start).is_ok());
+    let mut start = [0; START_BYTES];
+    let image = File::open(path, OFlags::RDONLY).ok();
+    let length = image.as_ref().and_then(|image| file::read(image, &mut start).ok());
+    let start = &start[..length.unwrap_or(0)];
     if let Some(line) = start.strip_prefix(b"#!") {
         let mut interpreter = Buffer::<256>::default();
         interpreter
@@ -56,7 +61,7 @@ fn inspect(path: &CStr, may_be_script: bool) -> Option<Obstacle> {
     if gains_privileges(path, &status) {
         return Some(Obstacle::Privileged);
     }
-    Elf(image.filter(|_| start.starts_with(b"\x7fELF"))?).obstacle()
+    Elf { file: image.filter(|_| start.starts_with(b"\x7fELF"))?, start }.obstacle()
 }
 
 fn gains_privileges(path: &CStr, status: &fs::Stat) -> bool {
@@ -69,9 +74,28 @@ fn gains_privileges(path: &CStr, status: &fs::Stat) -> bool {
         && fs::statvfs(path).is_ok_and(|mount| !mount.f_flag.contains(StatVfsMountFlags::NOSUID))
 }
 
-struct Elf(File);
+/// Among the notes of one segment.
+pub fn build_id_in(mut notes: &[u8], alignment: usize) -> Option<&[u8]> {
+    const NT_GNU_BUILD_ID: usize = 3;
+    loop {
+        let word = |index: usize| {
+            Some(u32::from_ne_bytes(*notes.get(index * 4..)?.first_chunk()?) as usize)
+        };
+        let (name_end, length, kind) = (12 + word(0)?, word(1)?, word(2)?);
+        let start = name_end.next_multiple_of(alignment);
+        if kind == NT_GNU_BUILD_ID && notes.get(12..name_end)? == b"GNU\0" {
+            return notes.get(start..start + length);
+        }
+        notes = notes.get((start + length).next_multiple_of(alignment)..)?;
+    }
+}
 
-impl Elf {
+struct Elf<'a> {
+    file: File,
+    start: &'a [u8],
+}
+
+impl Elf<'_> {
     fn obstacle(&self) -> Option<Obstacle> {
         if self.number::<1>(0, libc::EI_CLASS)? != libc::ELFCLASS64.into()
             || self.number::<2>(0, offset_of!(Elf64_Ehdr, e_machine))? != OUR_MACHINE.into()
@@ -113,8 +137,12 @@ impl Elf {
         let size = self.number::<8>(header, offset_of!(Elf64_Shdr, sh_size))?;
         let mut names = [0; 1024];
         let names = names.get_mut(..size.min(1024) as usize)?;
-        file::read_at(&self.0, names, self.number::<8>(header, offset_of!(Elf64_Shdr, sh_offset))?)
-            .ok()?;
+        file::read_at(
+            &self.file,
+            names,
+            self.number::<8>(header, offset_of!(Elf64_Shdr, sh_offset))?,
+        )
+        .ok()?;
         let mut names = names.split(|&byte| byte == 0);
         Some(names.any(|name| name == b".go.buildinfo" || name == b".note.go.buildid"))
     }
@@ -122,9 +150,12 @@ impl Elf {
     /// A little-endian field of `BYTES` bytes.
     fn number<const BYTES: usize>(&self, structure: u64, field: usize) -> Option<u64> {
         let mut bytes = [0; 8];
-        let length =
-            file::read_at(&self.0, &mut bytes[..BYTES], structure.checked_add(field as u64)?)
-                .ok()?;
-        (length == BYTES).then_some(u64::from_le_bytes(bytes))
+        let offset = structure.checked_add(field as u64)?;
+        match self.start.get(offset as usize..).and_then(|rest| rest.get(..BYTES)) {
+            Some(known) => bytes[..BYTES].copy_from_slice(known),
+            None if file::read_at(&self.file, &mut bytes[..BYTES], offset) == Ok(BYTES) => {}
+            None => return None,
+        }
+        Some(u64::from_le_bytes(bytes))
     }
 }

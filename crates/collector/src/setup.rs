@@ -1,11 +1,13 @@
 //! From settings to a plan. The launcher does this to refuse bad input, and each measured process
 //! does it again, since its host may have another CPU.
 
+use std::cell::LazyCell;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use perfsuite_events::config::{self, ConfigError};
-use perfsuite_events::{EventError, Plan, Selection, plan, split_list};
+use perfsuite_events::cpu::GENERIC;
+use perfsuite_events::{EventError, Host, Plan, Selection, plan, split_list};
 use perfsuite_format::settings::{Mode, NO_EVENTS, SettingError, Settings};
 use perfsuite_format::{Class, Counting, Domain, Reason};
 
@@ -40,7 +42,7 @@ pub struct Setup {
 impl Setup {
     /// A relative path in the settings starts from `base`.
     pub fn new(settings: &Settings, base: &Path) -> Result<Self, SetupError> {
-        let host = crate::host::detect();
+        let host = LazyCell::new(crate::host::detect);
         let config = settings.config.as_ref().filter(|_| settings.events.is_none()).map(|name| {
             let in_base = Some(base.join(name)).filter(|path| path.exists() && !path.is_dir());
             let moved =
@@ -59,6 +61,9 @@ impl Setup {
         };
         let mut plan = match &config {
             Some(config) => config.plan(domain, &host)?,
+            None if selection.is_same_everywhere() => {
+                plan(&selection, domain, &Host::typical(&GENERIC))?
+            }
             None => plan(&selection, domain, &host)?,
         };
         let request = Request::of(settings, config.as_ref());

@@ -166,6 +166,12 @@ impl Settings {
         self.simulate && self.simulate_only.as_ref().is_none_or(is_listed)
     }
 
+    /// Whether anything but the default events is to be counted or sampled.
+    pub fn chooses_events(&self) -> bool {
+        let samples = self.profile || self.profile_event.is_some() || self.threshold.is_some();
+        samples || self.events.is_some() || self.config.is_some()
+    }
+
     /// Some processes leave no file, as when a site preloads the library everywhere.
     pub fn is_filtered(&self) -> bool {
         self.ranks_only || !self.min_time.is_zero()

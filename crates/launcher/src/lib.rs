@@ -82,23 +82,41 @@ pub unsafe fn launch(request: Request) -> Result<Infallible, LaunchError> {
         return Err(program.exec());
     }
     let base = env::current_dir().map_err(system("find the current directory"))?;
+    for (name, value) in launch_variables(&base) {
+        export(name, &value);
+    }
+    let asked = settings.supervise || settings.resource_interval.is_some();
+    let obstacle = program.obstacle();
+    let preload = || {
+        export(library::PRELOAD, &library::preload_list(Some(&library::locate(settings.mpi)?)));
+        Ok::<_, LaunchError>(())
+    };
+    // The default events need no checking, and the measured process plans them anyway.
+    if !(settings.chooses_events()
+        || settings.strict
+        || settings.simulate
+        || asked
+        || obstacle.is_some())
+    {
+        prepare_output(&settings, &base)?;
+        preload()?;
+        return Err(program.exec());
+    }
     let mut setup = check(&settings, &base)?;
-    for (name, value) in launch_variables(&setup, &base) {
+    for (name, value) in setup_variables(&setup) {
         export(name, &value);
     }
     if settings.simulate {
         for (name, value) in simulate::prepare(&settings, &setup, &program, &base)? {
             export(name, &value);
         }
-        export(library::PRELOAD, &library::preload_list(Some(&library::locate(settings.mpi)?)));
+        preload()?;
         if !settings.simulates(&program.path) {
             return Err(program.exec());
         }
         // SAFETY: the caller vouches that there is one thread.
         return unsafe { simulate::run(&program, &settings, &setup, &base) };
     }
-    let asked = settings.supervise || settings.resource_interval.is_some();
-    let obstacle = program.obstacle();
     if asked || obstacle.is_some() {
         if let Some(obstacle) = obstacle.filter(|_| !asked && speaks(&settings)) {
             let (program, what) = (program.path.display(), obstacle.describe());
@@ -122,7 +140,7 @@ pub unsafe fn launch(request: Request) -> Result<Infallible, LaunchError> {
         // SAFETY: the caller vouches that there is one thread.
         return unsafe { job.run() };
     }
-    export(library::PRELOAD, &library::preload_list(Some(&library::locate(settings.mpi)?)));
+    preload()?;
     Err(program.exec())
 }
 
@@ -152,13 +170,17 @@ fn failure_to_open(reading: Reading) -> Option<perfsuite_format::Reason> {
     }
 }
 
-fn launch_variables(setup: &Setup, base: &Path) -> Vec<(&'static str, OsString)> {
+fn launch_variables(base: &Path) -> [(&'static str, OsString); 3] {
     let launch = environment::text(variable::LAUNCH_ID).unwrap_or_else(identity::new_launch_id);
-    let mut variables = vec![
+    [
         (variable::LAUNCH_ID, launch.into()),
         (variable::LAUNCH_DIRECTORY, base.into()),
         (variable::LAUNCH_PID, os::pid().to_string().into()),
-    ];
+    ]
+}
+
+fn setup_variables(setup: &Setup) -> Vec<(&'static str, OsString)> {
+    let mut variables = Vec::new();
     // The configuration is read this once: it may be a pipe, or be edited while the job runs.
     if let Selection::Named(names) = &setup.selection {
         let list = if names.is_empty() { NO_EVENTS.to_owned() } else { names.join(",") };

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{DirBuilder, Metadata, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -33,23 +33,19 @@ static WITHOUT_MPI: Library = Library {
 
 pub fn locate(mpi: bool) -> Result<PathBuf, LaunchError> {
     let library = if mpi { &WITH_MPI } else { &WITHOUT_MPI };
-    let beside = env::current_exe().ok().and_then(|path| Some(path.parent()?.parent()?.to_owned()));
-    let roots = [beside, env::var_os(variable::ROOT).map(PathBuf::from)];
-    let mut installed =
-        roots.into_iter().flatten().map(|root| root.join(format!("lib/{}.so", library.stem)));
-    installed
-        .find(|path| library.is_at(path) && is_safe_to_load(path))
+    let in_root = |root: &Path| root.join(format!("lib/{}.so", library.stem));
+    let named_root = env::var_os(variable::ROOT).map(PathBuf::from);
+    let is_named = |path: &Path| named_root.as_ref().is_some_and(|root| path.starts_with(root));
+    let beside = env::current_exe().ok().and_then(|launcher| {
+        let path = in_root(launcher.parent()?.parent()?);
+        // A launcher copied to `/tmp/job/` must not load what anyone has left in `/tmp/lib/`.
+        let owner = library.at(&path)?.uid();
+        let is_launchers = || launcher.metadata().is_ok_and(|launcher| launcher.uid() == owner);
+        (owner == 0 || is_named(&path) || is_launchers()).then_some(path)
+    });
+    beside
+        .or_else(|| named_root.as_deref().map(in_root).filter(|path| library.at(path).is_some()))
         .map_or_else(|| library.unpack_somewhere(), Ok)
-}
-
-/// A launcher copied to `/tmp/job/` must not load what anyone has left in `/tmp/lib/`.
-fn is_safe_to_load(path: &Path) -> bool {
-    let launcher_owner = env::current_exe().and_then(fs::metadata).map(|launcher| launcher.uid());
-    let named_by_user = env::var_os(variable::ROOT).is_some_and(|root| path.starts_with(root));
-    named_by_user
-        || path.metadata().is_ok_and(|file| {
-            file.uid() == 0 || launcher_owner.is_ok_and(|owner| owner == file.uid())
-        })
 }
 
 /// The inherited list with `ours`, and no other copy of it, at its head.
@@ -73,9 +69,9 @@ fn can_be_listed(path: &Path) -> bool {
 
 impl Library {
     /// The size tells another version's library from ours without reading it.
-    fn is_at(&self, path: &Path) -> bool {
-        can_be_listed(path)
-            && path.metadata().is_ok_and(|file| file.len() == self.bytes.len() as u64)
+    fn at(&self, path: &Path) -> Option<Metadata> {
+        let file = path.metadata().ok()?;
+        (can_be_listed(path) && file.len() == self.bytes.len() as u64).then_some(file)
     }
 
     /// Storage on the node comes first, so that ten thousand ranks do not all write to one home.
@@ -96,7 +92,7 @@ impl Library {
     fn unpack_under(&self, parent: &Path) -> io::Result<PathBuf> {
         let directory = private_directory(parent)?;
         let path = directory.join(format!("{}-{}.so", self.stem, env!("LIBRARY_HASH")));
-        if !self.is_at(&path) {
+        if self.at(&path).is_none() {
             let mut file = tempfile::NamedTempFile::new_in(&directory)?;
             file.write_all(self.bytes)?;
             file.as_file().set_permissions(Permissions::from_mode(0o444))?;

@@ -23,14 +23,15 @@ impl Program {
     /// In PATH, and then, as PerfSuite did, in the current directory.
     pub fn find(arguments: Vec<OsString>) -> Result<Self, LaunchError> {
         let name = arguments.first().cloned().unwrap_or_default();
-        let candidates: Vec<PathBuf> = if name.as_bytes().contains(&b'/') {
-            vec![name.clone().into()]
-        } else {
-            let path = std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into());
-            let directories = std::env::split_paths(&path).chain([PathBuf::new()]);
-            let files = directories.map(|directory| Path::new(".").join(directory).join(&name));
-            files.filter(|file| file.is_file()).collect()
-        };
+        let search = std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into());
+        let as_typed = name.as_bytes().contains(&b'/').then(|| PathBuf::from(&name));
+        let directories =
+            as_typed.is_none().then(|| std::env::split_paths(&search).chain([PathBuf::new()]));
+        let files = directories
+            .into_iter()
+            .flatten()
+            .map(|directory| Path::new(".").join(directory).join(&name));
+        let candidates = as_typed.into_iter().chain(files.filter(|file| file.is_file()));
         let mut refusal = None;
         for path in candidates {
             match accessat(CWD, &path, Access::EXEC_OK, AtFlags::empty()) {

@@ -47,7 +47,9 @@ fn core_pmus(devices: &str) -> Vec<CorePmu> {
         text(&format!("{devices}/{name}/cpus")).filter(|online| !online.is_empty())?;
         Some(CorePmu { perf_type: number(&format!("{devices}/{name}/type"))?, name })
     };
-    names.into_iter().filter_map(core).collect()
+    // A server has a hundred others, and x86 calls those of its cores `cpu_core` and the like.
+    let may_be_core = |name: &String| !cfg!(target_arch = "x86_64") || name.starts_with("cpu");
+    names.into_iter().filter(may_be_core).filter_map(core).collect()
 }
 
 #[derive(Debug)]

@@ -1,8 +1,10 @@
 //! The small files of `/proc` and `/sys`.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::str::FromStr;
+
+use rustix::fs::{Dir, Mode, OFlags};
 
 /// The trimmed start of a file. One short read gives all of a sysfs attribute, and makes the kernel
 /// describe only the first CPUs in `/proc/cpuinfo`.
@@ -16,10 +18,12 @@ pub fn number<N: FromStr>(path: &str) -> Option<N> {
     text(path)?.parse().ok()
 }
 
-/// Sorted; none if the directory cannot be read.
+/// Sorted; none if the directory cannot be read. `opendir` would allocate in the program's heap.
 pub fn entries(path: &str) -> Vec<String> {
-    let entries = fs::read_dir(path).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|e| e.file_name().into_string().ok()).collect();
-    names.sort();
+    let directory = rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
+    let entries = directory.and_then(Dir::new).into_iter().flatten().map_while(Result::ok);
+    let names = entries.filter_map(|entry| Some(entry.file_name().to_str().ok()?.to_owned()));
+    let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+    names.sort_unstable();
     names
 }

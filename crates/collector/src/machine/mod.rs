@@ -1,5 +1,7 @@
 //! The machine's inventory. Every measured process takes it, so it reads few files.
 
+#[cfg(target_arch = "x86_64")]
+mod cpuid;
 pub mod files;
 pub(crate) mod processor;
 
@@ -16,7 +18,10 @@ const ASSUMED_MHZ: f64 = 1000.0;
 pub fn detect() -> Machine {
     let processor = Processor::get();
     let mhz = nominal_mhz(processor);
-    let caches = caches(CPU0);
+    #[cfg(target_arch = "x86_64")]
+    let caches = cpuid::caches(processor).unwrap_or_else(|| listed_caches(CPU0));
+    #[cfg(not(target_arch = "x86_64"))]
+    let caches = listed_caches(CPU0);
     // SAFETY: sysconf only reads its argument.
     let sysconf = |name| unsafe { libc::sysconf(name) }.max(1) as u64;
     let page_bytes = sysconf(libc::_SC_PAGESIZE);
@@ -55,7 +60,7 @@ fn nominal_mhz(processor: &Processor) -> Option<f64> {
         })
         .or_else(|| read("acpi_cppc/nominal_freq", 1.0))
         // x86 calibrates it on the time-stamp counter, which runs at the nominal clock.
-        .or_else(|| x86.then(|| positive(processor.bogomips()? / 2.0))?)
+        .or_else(|| x86.then(|| positive(processor::bogomips()? / 2.0))?)
 }
 
 /// As in `Intel(R) Xeon(R) CPU X5660 @ 2.80GHz`.
@@ -65,7 +70,7 @@ fn mhz_in_brand(brand: &str) -> Option<f64> {
 }
 
 /// Those whose size the firmware tells.
-fn caches(cpu: &str) -> Vec<Cache> {
+fn listed_caches(cpu: &str) -> Vec<Cache> {
     let path = |index: u32, name: &str| format!("{cpu}/cache/index{index}/{name}");
     let levels = (0..).map_while(|index| Some((index, number(&path(index, "level"))?)));
     let cache = |(index, level)| {
@@ -109,7 +114,7 @@ mod tests {
                 std::fs::write(directory.join(name), format!("{value}\n")).unwrap();
             }
         }
-        let caches = caches(cpu.path().to_str().unwrap());
+        let caches = listed_caches(cpu.path().to_str().unwrap());
         let found: Vec<_> = caches.iter().map(|c| (c.level, c.kind.as_str(), c.size)).collect();
         assert_eq!(found, [(2, "unified", 1024)]);
     }

@@ -1,5 +1,7 @@
 //! Which processor this is.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::sync::OnceLock;
 
 use perfsuite_events::cpu::{Identity, Model};
@@ -18,7 +20,6 @@ pub(crate) struct Processor {
     pub revision: u32,
     /// Certainly so; an Arm machine does not tell.
     pub bare_metal: bool,
-    bogomips: Option<f64>,
 }
 
 impl Processor {
@@ -26,18 +27,14 @@ impl Processor {
         static PROCESSOR: OnceLock<Processor> = OnceLock::new();
         PROCESSOR.get_or_init(|| {
             #[cfg(target_arch = "x86_64")]
-            if bare_metal::is_this() {
-                return Self { bare_metal: true, ..bare_metal::processor() };
+            if let Some(processor) = super::cpuid::processor() {
+                return processor;
             }
             Self::from_cpuinfo(&text(CPUINFO).unwrap_or_default())
         })
     }
 
-    pub fn bogomips(&self) -> Option<f64> {
-        self.bogomips.or_else(|| Self::from_cpuinfo(&text(CPUINFO)?).bogomips)
-    }
-
-    fn from_cpuinfo(cpuinfo: &str) -> Self {
+    pub(super) fn from_cpuinfo(cpuinfo: &str) -> Self {
         let field = |key: &str| {
             let mut pairs = cpuinfo.lines().filter_map(|line| line.split_once(':'));
             pairs.find(|(name, _)| name.trim_end() == key).map(|(_, value)| value.trim())
@@ -54,11 +51,14 @@ impl Processor {
         }
         let vendor = field("vendor_id").unwrap_or("unknown");
         let signature = ["cpu family", "model", "stepping"].map(integer);
-        let bogomips = field("bogomips").and_then(|value| value.parse().ok());
-        Self { bogomips, ..Self::x86(vendor, field("model name"), signature) }
+        Self::x86(vendor, field("model name"), signature)
     }
 
-    fn x86(vendor: &str, brand: Option<&str>, [family, model, stepping]: [u32; 3]) -> Self {
+    pub(super) fn x86(
+        vendor: &str,
+        brand: Option<&str>,
+        [family, model, stepping]: [u32; 3],
+    ) -> Self {
         let (vendor, identity) = match vendor {
             "GenuineIntel" => ("Intel", Identity::Intel { family, model }),
             "AuthenticAMD" => ("AMD", Identity::Amd { family, model }),
@@ -71,7 +71,6 @@ impl Processor {
             description: format!("family: {family}, model: {model}, stepping: {stepping}"),
             revision: stepping,
             bare_metal: false,
-            bogomips: None,
         }
     }
 
@@ -98,58 +97,20 @@ impl Processor {
             ),
             revision,
             bare_metal: false,
-            bogomips: None,
         }
     }
 }
 
-/// Until Linux 5.18, opening `/proc/cpuinfo` on real x86 hardware interrupts every CPU and may
-/// sleep for 10 ms. There `cpuid` is cheap; in a virtual machine each one traps.
-#[cfg(target_arch = "x86_64")]
-mod bare_metal {
-    use std::arch::x86_64::__cpuid;
-
-    use super::{Processor, text};
-
-    /// The kernel's number for `X86_FEATURE_HYPERVISOR`.
-    const HYPERVISOR: &str = ",009F";
-
-    pub fn is_this() -> bool {
-        text("/sys/devices/system/cpu/modalias").is_some_and(|list| !list.contains(HYPERVISOR))
-    }
-
-    fn string(words: &[u32]) -> String {
-        let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|byte| *byte != 0);
-        bytes.map(char::from).collect::<String>().trim().to_owned()
-    }
-
-    pub fn processor() -> Processor {
-        let vendor = __cpuid(0);
-        let brand = [0x8000_0002, 0x8000_0003, 0x8000_0004].map(__cpuid);
-        let brand = brand.map(|part| [part.eax, part.ebx, part.ecx, part.edx]);
-        let signature = __cpuid(1).eax;
-        let digit = |index: u32| signature >> (4 * index) & 0xf;
-        let family = digit(2) + if digit(2) == 0xf { signature >> 20 & 0xff } else { 0 };
-        Processor::x86(
-            &string(&[vendor.ebx, vendor.edx, vendor.ecx]),
-            Some(&string(brand.as_flattened())),
-            [family, digit(4) << 4 | digit(1), digit(0)],
-        )
-    }
+/// The kernel describes another CPU whenever a read has room left, so the reads are small.
+pub(super) fn bogomips() -> Option<f64> {
+    let mut lines =
+        BufReader::with_capacity(128, File::open(CPUINFO).ok()?).lines().map_while(Result::ok);
+    lines.find_map(|line| line.strip_prefix("bogomips")?.split_once(':')?.1.trim().parse().ok())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[cfg(target_arch = "x86_64")]
-    #[test]
-    fn cpuid_and_cpuinfo_agree() {
-        let cpuinfo = text(CPUINFO).unwrap();
-        let listed = Processor { bogomips: None, ..Processor::from_cpuinfo(&cpuinfo) };
-        assert_eq!(bare_metal::processor(), listed);
-        assert_eq!(bare_metal::is_this(), !cpuinfo.contains(" hypervisor"));
-    }
 
     #[test]
     fn an_arm_core_is_named_from_its_part_number() {

@@ -7,7 +7,7 @@ mod layout;
 use perfsuite_format::Domain;
 
 use crate::cpu::{Absent, Capacity, Mapping};
-use crate::names::{Meaning, Resolver};
+use crate::names::{Meaning, Resolver, kernel};
 use crate::{EventError, Host, MAX_COUNTERS, Plan};
 use grouping::Grouping;
 
@@ -22,6 +22,13 @@ pub enum Selection {
     Multiplexed,
     /// An event that is named twice is reported once.
     Named(Vec<String>),
+}
+
+impl Selection {
+    /// It has only the kernel's software events, whose plan does not depend on the host.
+    pub fn is_same_everywhere(&self) -> bool {
+        matches!(self, Self::Named(names) if names.iter().all(|name| kernel::software(name).is_some()))
+    }
 }
 
 pub fn plan(selection: &Selection, domain: Domain, host: &Host) -> Result<Plan, EventError> {

@@ -48,7 +48,12 @@ static CAUGHT: OnceLock<SignalSet> = OnceLock::new();
 static WRAPPED: [AtomicUsize; 32] = [const { AtomicUsize::new(0) }; _];
 
 pub fn catch(signals: SignalSet) {
-    CAUGHT.get_or_init(|| signals).iter().for_each(cover);
+    if session::active().is_none() {
+        return;
+    }
+    let is_init = os::pid() == 1;
+    let caught = CAUGHT.get_or_init(|| signals).iter();
+    caught.filter(|&signal| !is_init || !is_ignored_by_default(signal)).for_each(install_cover);
 }
 
 extern "C-unwind" fn catcher<const FLAGS: usize>(
@@ -102,9 +107,12 @@ pub fn restart_in_child() {
 
 fn cover(signal: c_int) {
     let wanted = CAUGHT.get().is_some_and(|caught| caught.contains(signal));
-    if !wanted || session::active().is_none() || is_ignored_by_default(signal) {
-        return;
+    if wanted && session::active().is_some() && !is_ignored_by_default(signal) {
+        install_cover(signal);
     }
+}
+
+fn install_cover(signal: c_int) {
     let (_errno, real) = (KeepErrno::new(), SIGACTION.get());
     // SAFETY: all zeroes are a valid action, and the call fills it in.
     let mut action: Action = unsafe { std::mem::zeroed() };
