@@ -41,6 +41,7 @@ pub mod variable {
     pub const SUPERVISE: &str = "PS_SUPERVISE";
     pub const THREADS: &str = "PS_THREADS";
     pub const THRESHOLD: &str = "PS_HWPC_THRESHOLD";
+    pub const TIME_EVERY_POLL: &str = "PS_TIME_EVERY_POLL";
     pub const TIME_SPLIT: &str = "PS_TIME_SPLIT";
     pub const USEFUL: &str = "PS_USEFUL";
 
@@ -86,6 +87,8 @@ pub struct Settings {
     pub openmp: bool,
     /// MPI calls and OpenMP waits are timed.
     pub time_split: bool,
+    /// No poll goes untimed, however many there are.
+    pub time_every_poll: bool,
     /// Events are also counted outside MPI and OpenMP waits.
     pub useful: bool,
     /// Counts come from Callgrind.
@@ -142,6 +145,7 @@ impl Settings {
             mpi: variables.switch(MPI, true)?,
             openmp: variables.switch(OPENMP, true)?,
             time_split: useful || variables.switch(TIME_SPLIT, modern)?,
+            time_every_poll: variables.switch(TIME_EVERY_POLL, false)?,
             useful,
             simulate: variables.switch(SIMULATE, false)?,
             simulate_only: variables.parsed(SIMULATE_ONLY)?,

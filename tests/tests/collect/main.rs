@@ -6,6 +6,7 @@ mod install;
 mod mpi;
 mod openmp;
 mod options;
+mod polls;
 
 use perfsuite_tests::{Program, Scratch};
 

@@ -91,6 +91,10 @@ pub struct Arguments {
     #[arg(long)]
     time_split: bool,
 
+    /// Time each poll such as MPI_Test, not a sample, even when there are millions [PS_TIME_EVERY_POLL]
+    #[arg(long)]
+    time_every_poll: bool,
+
     /// Also count each event outside MPI and OpenMP waits [PS_USEFUL]
     #[arg(long)]
     useful: bool,
@@ -202,6 +206,7 @@ impl Arguments {
             (SIGNALS, joined(&self.signals)),
             (STRICT, on(self.strict)),
             (TIME_SPLIT, on(self.time_split)),
+            (TIME_EVERY_POLL, on(self.time_every_poll)),
             (USEFUL, on(self.useful)),
             (SIMULATE, on(self.simulate)),
             (MPI, off(self.no_mpi)),

@@ -26,8 +26,26 @@ pub fn choose_timer(_nominal_mhz: f64) {
 }
 
 #[inline(always)]
+pub fn uses_cpu_timer() -> bool {
+    TIMER_TICKS_PER_MICROSECOND.load(Relaxed) != 0
+}
+
+#[inline(always)]
 pub fn ticks() -> u64 {
-    if TIMER_TICKS_PER_MICROSECOND.load(Relaxed) == 0 { monotonic_ns() } else { cpu_timer() }
+    if uses_cpu_timer() { cpu_timer() } else { monotonic_ns() }
+}
+
+/// Waits for earlier instructions first, so that their cache misses fall before it.
+#[inline(always)]
+pub fn ticks_when_settled() -> u64 {
+    // SAFETY: every CPU of its architecture has the instruction, and it only waits.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("lfence", options(nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("dsb ld", "isb", options(nostack, preserves_flags));
+    }
+    ticks()
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -47,6 +65,7 @@ pub fn cpu_timer() -> u64 {
 }
 
 /// Good for thresholds only; [`Scale`] is for measurements.
+#[inline]
 pub fn rough_ticks(time: Duration) -> u64 {
     let rate = TIMER_TICKS_PER_MICROSECOND.load(Relaxed);
     time.as_micros() as u64 * if rate == 0 { 1000 } else { rate }

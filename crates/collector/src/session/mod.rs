@@ -89,9 +89,17 @@ pub fn start(
     let identity = Identity::own(settings.md5);
     clock::choose_timer(identity.machine.mhz);
     let (timed, useful) = (settings.time_split, settings.useful);
+    let shape = Shape {
+        plan: &setup.plan,
+        mpi_functions: mpi_functions.len(),
+        timed,
+        useful,
+        samples_polls: timed && !useful && !settings.time_every_poll,
+        plain: timed && !useful && clock::uses_cpu_timer(),
+    };
     let session = SESSION.get_or_init(|| Session {
         destination: Destination::new(settings.output.as_deref(), base, &identity, settings.syntax),
-        shape: Shape { plan: &setup.plan, mpi_functions: mpi_functions.len(), timed, useful },
+        shape,
         slots: Slots::default(),
         state: Gated::new(State::default()),
         unavailable: OnceLock::new(),
@@ -198,6 +206,7 @@ impl Session {
     /// Stops or resumes the measurement of all threads.
     pub fn set_paused(&self, paused: bool) {
         if paused != is_paused() {
+            thread::current().inspect(|caller| caller.end_run_of_polls());
             self.locked(|pass, state| {
                 self.advance_all(pass, state, true);
                 PAUSED.store(paused, Relaxed);

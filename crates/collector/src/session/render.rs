@@ -18,7 +18,9 @@ use crate::os::clock::{self, Scale};
 use crate::os::gate::Pass;
 use crate::os::text::cpu_list;
 use crate::os::{self, Word};
-use crate::thread::ledger::{Ledger, Scope, Tenancy};
+use crate::sampling::Sampler;
+use crate::thread::activity::{TICKS, TIMED, UNTIMED};
+use crate::thread::ledger::{Ledger, Scope, Tenancy, Totals};
 use crate::thread::timeline::CALLS;
 use crate::thread::{Activity, Slot};
 use crate::usage;
@@ -130,6 +132,7 @@ impl Session {
             affinity: mask.as_ref().map(|mask| cpu_list(mask)),
             usage: entry.usage(),
             life,
+            mpi_margin: scale.time(entry.mpi_margin.total(Scope::Life)[0]),
             window: entry.saw_window.then(|| split(Scope::Window)),
         });
         if self.shape.timed {
@@ -188,10 +191,11 @@ impl Session {
         let (_, doing, open_ticks) = ledger.entry.unbooked;
         let open = slot.mpi_function().filter(|_| doing == Activity::Mpi as usize && !is_paused());
         let functions = self.mpi_functions.iter().zip(rows).enumerate();
-        functions.filter_map(move |(function, (&name, [calls, ticks]))| {
-            let in_hand = u64::from(open == Some(function));
-            let (calls, ticks) = (calls.get() + in_hand, ticks.get() + in_hand * open_ticks);
-            (calls > 0).then(|| MpiCall { name, calls, time: scale.time(ticks) })
+        functions.filter_map(move |(function, (&name, row))| {
+            let (in_hand, untimed) = (u64::from(open == Some(function)), row[UNTIMED].get());
+            let calls = row[TIMED].get() + untimed + in_hand;
+            let ticks = row[TICKS].get() + in_hand * open_ticks;
+            (calls > 0).then(|| MpiCall { name, calls, untimed, time: scale.time(ticks) })
         })
     }
 }

@@ -12,6 +12,11 @@ const EVER: u64 = 2;
 /// The bits from here on hold the number of the function in hand.
 const FUNCTION_SHIFT: u32 = 2;
 
+/// The columns of `Slot::mpi_calls`: timed calls, the ticks of all calls, and untimed calls.
+pub(crate) const TIMED: usize = 0;
+pub(crate) const TICKS: usize = 1;
+pub(crate) const UNTIMED: usize = 2;
+
 impl Slot {
     pub fn activity(&self) -> Activity {
         self.timeline.activity()
@@ -20,6 +25,15 @@ impl Slot {
     /// Returns the ticks of the stretch that it ends, and the tick at which it does.
     #[inline(always)]
     pub(super) fn switch(&self, to: Activity, region: usize) -> (u64, u64) {
+        if !self.shape.plain || self.polls.is_in_run() {
+            return self.switch_with_care(to, region);
+        }
+        let now = clock::cpu_timer();
+        (self.timeline.switch(to, region, now), now)
+    }
+
+    #[cold]
+    pub(super) fn switch_with_care(&self, to: Activity, region: usize) -> (u64, u64) {
         if !self.shape.timed {
             self.timeline.set(to, region);
             return (0, 0);
@@ -31,6 +45,9 @@ impl Slot {
         }
         let now = clock::ticks();
         let elapsed = self.timeline.switch(to, region, now);
+        if self.polls.is_in_run() {
+            self.polls.end_run(elapsed);
+        }
         if crosses && to == Activity::Work {
             self.mark_work(true);
         }
@@ -99,10 +116,32 @@ impl Slot {
         if self.is_in_mpi() {
             return None;
         }
-        self.in_mpi.set(INSIDE | EVER | (function as u64) << FUNCTION_SHIFT);
-        let previous = self.activity();
+        let (inside, previous) = (Inside::enter(self, function), self.activity());
         self.switch(Activity::Mpi, self.timeline.region());
-        Some(InMpi { slot: self, function, previous })
+        Some(InMpi { inside, function, previous })
+    }
+}
+
+/// While it lives, MPI calls and OpenMP constructs on the thread are part of the call in hand.
+pub(super) struct Inside(&'static Slot);
+
+impl Inside {
+    #[inline(always)]
+    pub fn enter(slot: &'static Slot, function: usize) -> Self {
+        slot.in_mpi.set(INSIDE | EVER | (function as u64) << FUNCTION_SHIFT);
+        Self(slot)
+    }
+
+    #[inline(always)]
+    pub fn slot(&self) -> &'static Slot {
+        self.0
+    }
+}
+
+impl Drop for Inside {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.in_mpi.set(EVER);
     }
 }
 
@@ -120,7 +159,7 @@ impl Drop for Resume {
 }
 
 pub struct InMpi {
-    slot: &'static Slot,
+    inside: Inside,
     function: usize,
     previous: Activity,
 }
@@ -132,22 +171,23 @@ impl Drop for InMpi {
 }
 
 impl InMpi {
-    /// Drops it without a call.
+    /// Drops it without a call, and returns the tick at which it did.
     #[inline(always)]
-    pub fn leave(self) {
-        std::mem::ManuallyDrop::new(self).book();
+    pub fn leave(self) -> u64 {
+        let this = std::mem::ManuallyDrop::new(self);
+        let now = this.book();
+        drop(Inside(this.inside.0));
+        now
     }
 
     #[inline(always)]
-    fn book(&self) {
-        let slot = self.slot;
-        let (elapsed, _) = slot.switch(self.previous, slot.timeline.region());
-        if let Some([calls, ticks]) =
-            slot.mpi_calls.get(self.function).filter(|_| !session::is_paused())
-        {
-            calls.add(1);
-            ticks.add(elapsed);
+    fn book(&self) -> u64 {
+        let slot = self.inside.0;
+        let (elapsed, now) = slot.switch(self.previous, slot.timeline.region());
+        if let Some(row) = slot.mpi_calls.get(self.function).filter(|_| !session::is_paused()) {
+            row[TIMED].add(1);
+            row[TICKS].add(elapsed);
         }
-        slot.in_mpi.set(EVER);
+        now
     }
 }

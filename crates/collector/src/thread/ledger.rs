@@ -107,6 +107,27 @@ pub struct Entry {
     usage: Account<4>,
     usage_lost: bool,
     pub unbooked: (usize, usize, u64),
+    /// Ticks by which its time in MPI may be off.
+    pub mpi_margin: Account<1>,
+}
+
+/// What a report says of a thread, apart from its tables.
+#[derive(Clone, Copy)]
+pub struct Totals<'a> {
+    pub entry: Entry,
+    pub role: Role,
+    pub team_slot: Option<u32>,
+    pub tallies: &'a [Tally],
+    /// Empty if it is not known.
+    pub affinity: &'a [u64],
+}
+
+impl<'a> Totals<'a> {
+    pub fn of(slot: &Slot, entry: Entry, tallies: &'a [Tally], mask: &'a mut CpuMask) -> Self {
+        let affinity =
+            if entry.tenancy == Tenancy::Folded { &[] } else { usage::affinity(entry.tid, mask) };
+        Self { entry, role: slot.role(), team_slot: slot.teams.team_slot(), tallies, affinity }
+    }
 }
 
 pub struct Ledger {
@@ -154,6 +175,7 @@ impl Ledger {
         let wall = moment.now.saturating_sub(entry.started);
         entry.times.advance([wall, mpi, moment.mpi_off_cpu, wait, idle, cpu_ns, system_ns], open);
         entry.unbooked = moment.unbooked;
+        entry.mpi_margin.advance([slot.polls.margin(moment.unbooked.2)], open);
         entry.saw_window |= open[Scope::Window as usize];
         if with_usage {
             let own = entry.tid == os::tid();
@@ -175,6 +197,7 @@ impl Ledger {
         entry.stands_for += more.stands_for;
         entry.times.absorb(&more.times);
         entry.usage.absorb(&more.usage);
+        entry.mpi_margin.absorb(&more.mpi_margin);
         entry.usage_lost |= more.usage_lost;
         entry.saw_window |= more.saw_window;
         for (tally, more) in self.tallies.iter_mut().zip(other.tallies.iter()) {

@@ -1,12 +1,13 @@
 //! All that is kept for one measured thread.
 
-mod activity;
+pub(crate) mod activity;
+mod current;
 pub(crate) mod ledger;
+mod polls;
 mod start;
 pub mod teams;
 pub(crate) mod timeline;
 
-use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -20,6 +21,8 @@ use crate::os::memory::Pages;
 use crate::session::sites::REGION_ROWS;
 pub use activity::{InMpi, Resume};
 use ledger::{Ledger, Tally};
+use polls::Polls;
+pub use polls::{Polled, Untimed};
 pub use start::Start;
 use teams::{TEAM_END_ROWS, Teams};
 pub use timeline::Activity;
@@ -28,20 +31,6 @@ use timeline::Timeline;
 /// The program's own `SA_ONSTACK` handlers may run here too, so it is generous. Untouched, it is free.
 pub const SIGNAL_STACK_BYTES: usize = 256 * 1024;
 
-thread_local! {
-    static CURRENT: Cell<Option<&'static Slot>> = const { Cell::new(None) };
-}
-
-/// The calling thread's slot, if it is measured.
-#[inline(always)]
-pub fn current() -> Option<&'static Slot> {
-    CURRENT.get()
-}
-
-pub(crate) fn set_current(slot: Option<&'static Slot>) {
-    CURRENT.set(slot);
-}
-
 /// What the slots of a process have in common.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
@@ -49,6 +38,9 @@ pub(crate) struct Shape {
     pub mpi_functions: usize,
     pub timed: bool,
     pub useful: bool,
+    pub samples_polls: bool,
+    /// A change of activity takes no more than a read of the CPU's timer.
+    pub plain: bool,
 }
 
 /// Slots are reused, but never unmapped: any reference to one stays valid.
@@ -56,6 +48,7 @@ pub struct Slot {
     pub(crate) timeline: Timeline,
     pub(crate) shape: Shape,
     in_mpi: Word,
+    pub(crate) polls: Polls,
     role: Word,
     /// The ledger's, for the thread itself to read outside the gate.
     pub(crate) number: Word,
@@ -63,8 +56,8 @@ pub struct Slot {
     /// For each counter, twice its count during work, plus 1 while a stretch of work is open and
     /// its start has been subtracted. Being one word, it is never seen torn.
     useful: &'static [[Word; 1]],
-    /// Calls and ticks, for each MPI function.
-    pub(crate) mpi_calls: &'static [[Word; 2]],
+    /// A row for each MPI function.
+    pub(crate) mpi_calls: &'static [[Word; 3]],
     pub(crate) teams: Teams,
     pub(crate) named: crate::regions::OnDemand,
     pub start: Start,
@@ -82,7 +75,8 @@ impl Slot {
                 + Pages::room_for::<Self>(1)
                 + Pages::room_for::<(Descriptor, Tally, Word)>(counters + 1)
                 + Pages::room_for::<[Word; 4]>(REGION_ROWS)
-                + Pages::room_for::<[Word; 2]>(shape.mpi_functions + TEAM_END_ROWS + 1),
+                + Pages::room_for::<[Word; 3]>(shape.mpi_functions)
+                + Pages::room_for::<[Word; 2]>(TEAM_END_ROWS + 1),
         )?;
         // What every thread writes comes first, to share one page.
         let signal_stack = pages.carve::<u8>(SIGNAL_STACK_BYTES)?.as_ptr() as usize;
@@ -97,6 +91,7 @@ impl Slot {
             teams: Teams::new(pages.table(TEAM_END_ROWS)?),
             named: Default::default(),
             in_mpi: Word::new(0),
+            polls: Polls::default(),
             role: Word::new(0),
             number: Word::new(0),
             start: Start::default(),
@@ -114,6 +109,7 @@ impl Slot {
     pub(crate) fn restart(&self, role: Role, now: u64) {
         self.set_role(role);
         self.timeline.restart(now);
+        self.polls.restart(now);
         if self.has_called_mpi() {
             self.mpi_calls.as_flattened().iter().for_each(Word::clear);
         }

@@ -139,6 +139,20 @@ impl Timeline {
         })
     }
 
+    /// Rebooks that much past work, or as much as the region in hand has had. Returns how much.
+    pub fn move_work_to_mpi(&self, ticks: u64) -> u64 {
+        let [work, mpi] = [Activity::Work as usize, Activity::Mpi as usize];
+        let region = self.regions.get(self.region()).filter(|_| self.region() != NO_REGION);
+        let ticks = region.map_or(ticks, |row| ticks.min(row[work].get()));
+        self.change(|| {
+            for row in region.into_iter().chain([&self.spent]) {
+                row[work].add(ticks.wrapping_neg());
+                row[mpi].add(ticks);
+            }
+        });
+        ticks
+    }
+
     #[cold]
     fn take_checkpoint(&self, now: u64, last: Activity, last_ticks: u64) {
         let mpi = self.spent[Activity::Mpi as usize].get();
@@ -223,7 +237,9 @@ fn off_cpu_in_mpi(before: [u64; 4], after: [u64; 4], last: Activity, last_ticks:
     let off_in_long = off.min(long);
     let (long_mpi, off_in_long_mpi) =
         if last == Activity::Mpi { (long, off_in_long) } else { (0, 0) };
-    off_in_long_mpi + proportion(off - off_in_long, mpi.saturating_sub(long_mpi), ticks - long)
+    // An estimate for untimed polls may reach back past the checkpoint.
+    let short_mpi = mpi.saturating_sub(long_mpi).min(ticks - long);
+    off_in_long_mpi + proportion(off - off_in_long, short_mpi, ticks - long)
 }
 
 #[cfg(test)]

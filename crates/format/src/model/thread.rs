@@ -20,6 +20,8 @@ pub struct Thread<S = Text> {
     pub affinity: Option<S>,
     pub usage: Option<Usage>,
     pub life: TimeSplit,
+    /// How far its time in MPI may be off, because some polls went untimed.
+    pub mpi_margin: Duration,
     /// The part of its life between `MPI_Init` and `MPI_Finalize`.
     pub window: Option<TimeSplit>,
 }
@@ -63,6 +65,8 @@ pub struct TimeSplit {
 pub struct MpiCall<S = Text> {
     pub name: S,
     pub calls: u64,
+    /// Those of the calls whose time is estimated from a sample.
+    pub untimed: u64,
     pub time: Duration,
 }
 

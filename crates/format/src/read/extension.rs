@@ -72,6 +72,7 @@ impl Reader {
             affinity: self.optional(xml, "affinity"),
             usage: None,
             life: TimeSplit::default(),
+            mpi_margin: xml.optional("mpimargin")?.unwrap_or_default(),
             window: None,
         };
         let mut life = None;
@@ -97,7 +98,9 @@ impl Reader {
 
     pub(super) fn mpi_call(&mut self, xml: &mut Cursor<impl BufRead>) -> Result<MpiCall> {
         let name = self.required(xml, "name")?;
-        let call = MpiCall { name, calls: xml.required("calls")?, time: xml.required("time")? };
+        let untimed = xml.optional("untimed")?.unwrap_or(0);
+        let call =
+            MpiCall { name, calls: xml.required("calls")?, untimed, time: xml.required("time")? };
         xml.skip()?;
         Ok(call)
     }

@@ -66,6 +66,7 @@ impl<W: Write> Writer<W> {
             .seconds("started", thread.started)
             .optional("slot", thread.team_slot)
             .optional("affinity", thread.affinity.as_ref())
+            .seconds("mpimargin", Some(thread.mpi_margin).filter(|margin| !margin.is_zero()))
             .children();
         if let Some(usage) = thread.usage {
             self.markup
@@ -99,7 +100,9 @@ impl<W: Write> Writer<W> {
 
     pub fn mpi_call<S: Display>(&mut self, call: &MpiCall<S>) {
         self.markup.tag("psx:mpicall").attribute("name", &call.name);
-        self.markup.attribute("calls", call.calls).seconds("time", call.time).empty();
+        self.markup.attribute("calls", call.calls);
+        self.markup.optional("untimed", Some(call.untimed).filter(|&calls| calls != 0));
+        self.markup.seconds("time", call.time).empty();
     }
 
     pub fn omp_region(&mut self, region: &OmpRegion) {

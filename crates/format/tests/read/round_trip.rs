@@ -47,12 +47,12 @@ prop_compose! {
 
 prop_compose! {
     fn thread()(role in select(Role::ALL), status in select(Status::ALL), stands_for in 1..3u64,
-                started in time(), team_slot in any::<Option<u32>>(), affinity in maybe(text()),
+                (started, mpi_margin) in (time(), time()), team_slot in any::<Option<u32>>(), affinity in maybe(text()),
                 usage in any::<Option<[u64; 4]>>(), life in split(), window in maybe(split())) -> Thread {
         let usage = usage.map(|[minor_faults, major_faults, voluntary_switches, involuntary_switches]| {
             Usage { minor_faults, major_faults, voluntary_switches, involuntary_switches }
         });
-        Thread { role, status, stands_for, started, team_slot, affinity, usage, life, window }
+        Thread { role, status, stands_for, started, team_slot, affinity, usage, life, mpi_margin, window }
     }
 }
 
@@ -144,7 +144,7 @@ prop_compose! {
             thread: Some(thread),
             events: if counting.is_some() { events } else { Vec::new() },
             counting,
-            mpi_calls: vec![MpiCall { name: name.clone(), calls, time }],
+            mpi_calls: vec![MpiCall { name: name.clone(), calls, untimed: calls / 2, time }],
             omp_regions: vec![OmpRegion { site, calls, work: time, wait, mpi }],
             regions: vec![RegionRecord {
                 info: Region { id, parent, name: name.clone(), calls, time },

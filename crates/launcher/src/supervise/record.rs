@@ -48,6 +48,7 @@ impl Job<'_> {
             stands_for: 1,
             started: Duration::ZERO,
             team_slot: None,
+            mpi_margin: Duration::ZERO,
             affinity: None,
             usage: Some(usage::from_rusage(&end.usage)),
             life: TimeSplit { wall, cpu: user + system, ..TimeSplit::default() },

@@ -59,7 +59,9 @@ struct Caller<const N: usize> {
 }
 
 /// What is known so far. It is all zeroes at first, and so takes no room in the file.
+#[repr(C)]
 pub struct Known<const N: usize> {
+    /// First, for entry points to look at.
     for_all: [AtomicUsize; N],
     callers_used: AtomicUsize,
     callers: [Caller<N>; MOST_CALLERS],
@@ -93,6 +95,13 @@ impl<const N: usize> Bindings<N> {
     pub fn get(&self, number: usize, caller: impl FnOnce() -> usize) -> Option<Function> {
         Function::stored_in(self.known.for_all.get(number)?)
             .or_else(|| self.get_for_caller(number, caller()))
+    }
+
+    /// The address that every caller is bound to, or 0. The family must have no marker.
+    #[cfg(feature = "mpi")]
+    #[inline(always)]
+    pub fn bound_for_all(&self, number: usize) -> usize {
+        self.known.for_all[number].load(Relaxed)
     }
 
     fn callers(&self) -> impl Iterator<Item = &'static Caller<N>> {

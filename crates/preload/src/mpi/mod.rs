@@ -3,6 +3,7 @@
 //! Fortran bindings enter by `MPI_` in one library and by `PMPI_` in another, so both are wrapped,
 //! each leading to the function of its own name. Only a thread's outermost call counts.
 
+mod polls;
 mod table;
 mod world;
 

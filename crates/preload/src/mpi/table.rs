@@ -2,6 +2,7 @@
 
 #![allow(non_camel_case_types)]
 
+use super::polls::polling_entry_point;
 use super::{life_cycle_call, timed_call};
 use crate::linking::entry_point;
 
@@ -13,7 +14,12 @@ macro_rules! both_names {
 }
 
 macro_rules! functions {
-    (life_cycle: $($special:ident)*; plain: $($plain:ident)*; with_large_count: $($counted:ident)*;) => {
+    (
+        life_cycle: $($special:ident)*;
+        polling: $($poll:ident($answer:literal))*;
+        plain: $($plain:ident)*;
+        with_large_count: $($counted:ident)*;
+    ) => {
         #[derive(Clone, Copy, PartialEq)]
         pub enum LifeCycle { $($special),* }
 
@@ -22,17 +28,20 @@ macro_rules! functions {
         }
 
         /// Numbers them in the order of `NAMES`.
-        enum Number { $($special,)* $($plain,)* $($counted,)* End }
+        enum Number { $($special,)* $($poll,)* $($plain,)* $($counted,)* End }
         enum LargeCount { $($counted),* }
 
         pub const NAMES: &[&str] = &[
             $(concat!("MPI_", stringify!($special)),)*
+            $(concat!("MPI_", stringify!($poll)),)*
             $(concat!("MPI_", stringify!($plain)),)*
             $(concat!("MPI_", stringify!($counted)),)*
             $(concat!("MPI_", stringify!($counted), "_c"),)*
         ];
 
         $(both_names!(stringify!($special), Number::$special as usize, life_cycle_call);)*
+        $(polling_entry_point!(concat!("MPI_", stringify!($poll)), 2 * Number::$poll as usize, $answer);)*
+        $(polling_entry_point!(concat!("PMPI_", stringify!($poll)), 2 * Number::$poll as usize + 1, $answer);)*
         $(both_names!(stringify!($plain), Number::$plain as usize, timed_call);)*
         $(both_names!(stringify!($counted), Number::$counted as usize, timed_call);)*
         $(both_names!(
@@ -47,16 +56,20 @@ functions! {
     life_cycle:
     Init Init_thread Finalize Abort Pcontrol Session_init;
 
+    // With the index of the argument that tells whether it found anything.
+    polling:
+    Test(1) Testany(3) Testall(2) Testsome(2) Iprobe(3) Improbe(3) Win_test(1) Parrived(2)
+    Request_get_status(1) Request_get_status_any(3) Request_get_status_all(2)
+    Request_get_status_some(2);
+
     plain:
     Session_finalize
     // Probing and completion
-    Probe Iprobe Mprobe Improbe Start Startall Cancel Request_get_status
-    Request_get_status_any Request_get_status_all Request_get_status_some
-    Wait Waitall Waitany Waitsome Test Testall Testany Testsome
+    Probe Mprobe Start Startall Cancel Wait Waitall Waitany Waitsome
     Buffer_flush Buffer_iflush Comm_flush_buffer Comm_iflush_buffer
     Session_flush_buffer Session_iflush_buffer
     // Partitioned communication
-    Pready Pready_range Pready_list Parrived
+    Pready Pready_range Pready_list
     // Collectives
     Barrier Ibarrier Barrier_init
     // Communicators and processes
@@ -68,7 +81,7 @@ functions! {
     Open_port Close_port Publish_name Unpublish_name Lookup_name
     // One-sided
     Win_create_dynamic Win_free Win_set_info Win_fence Win_start Win_complete Win_post Win_wait
-    Win_test Win_lock Win_lock_all Win_unlock Win_unlock_all Win_flush Win_flush_all
+    Win_lock Win_lock_all Win_unlock Win_unlock_all Win_flush Win_flush_all
     Win_flush_local Win_flush_local_all Win_sync Fetch_and_op Compare_and_swap
     // MPI-IO
     File_open File_close File_delete File_set_size File_preallocate File_get_size File_set_info

@@ -92,6 +92,7 @@ impl Made {
             status: info.ending.status(),
             stands_for: 1,
             started: Duration::ZERO,
+            mpi_margin: Duration::ZERO,
             team_slot: (role == Role::OpenMp).then_some(number),
             affinity: Some((info.rank.unwrap_or(0) % 8 * 8 + number).to_string().into()),
             usage: Some(Usage { minor_faults: 500, voluntary_switches: 20, ..Usage::default() }),
@@ -113,7 +114,7 @@ impl Made {
             user_seconds: cpu.as_secs_f64(),
             system_seconds: 0.0,
         };
-        let call = MpiCall { name: "MPI_Allreduce".into(), calls: 100, time: mpi };
+        let call = MpiCall { name: "MPI_Allreduce".into(), calls: 100, untimed: 0, time: mpi };
         let region = OmpRegion {
             site: Some(CodeSite { object: 0, address: 0x1234 }),
             calls: 100,

@@ -63,6 +63,7 @@ fn rank(number: u32, size: u32, threads: u32, events: usize) -> Made {
                 let each = time(mpi / 20.0);
                 report.mpi_calls[0].time -= each * CALLS.len() as u32;
                 report.mpi_calls.extend(CALLS.map(|name| MpiCall {
+                    untimed: 0,
                     name: name.into(),
                     calls: 5000,
                     time: each,

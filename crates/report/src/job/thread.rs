@@ -65,6 +65,11 @@ impl Thread {
         self.record.as_ref()?.affinity.as_deref()
     }
 
+    /// Seconds by which its time in MPI may be off, because some polls went untimed.
+    pub fn mpi_margin(&self) -> f64 {
+        self.record.as_ref().map_or(0.0, |record| record.mpi_margin.as_secs_f64())
+    }
+
     /// A weight: the CPU time as stored, whatever its source.
     pub(crate) fn stored_cpu(&self) -> f64 {
         let stored = self.header.user_seconds + self.header.system_seconds;

@@ -171,6 +171,7 @@ impl<'a> Rows<'a> {
             ("window", times.window),
             ("useful", times.useful),
             ("mpi", times.mpi),
+            ("mpi_margin", Some(thread.mpi_margin()).filter(|&margin| margin > 0.0)),
             ("omp_wait", times.omp_wait),
             ("omp_idle", times.omp_idle),
         ];
@@ -186,7 +187,14 @@ impl<'a> Rows<'a> {
         self.named("usage", "count", &usage)?;
         self.counts(process, thread, all)?;
         for call in &thread.mpi_calls {
-            self.values("mpi", &call.name, &[("calls", Some(call.calls))])?;
+            self.values(
+                "mpi",
+                &call.name,
+                &[
+                    ("calls", Some(call.calls)),
+                    ("untimed_calls", Some(call.untimed).filter(|&calls| calls != 0)),
+                ],
+            )?;
             self.values("mpi", &call.name, &[("seconds", Some(call.time.as_secs_f64()))])?;
         }
         let regions = analysis::named_regions([thread]);

@@ -76,14 +76,16 @@ impl Figure {
 pub struct MpiFunction<'a> {
     name: &'a str,
     calls: u64,
+    untimed_calls: u64,
     time_s: f64,
     min_s: f64,
     max_s: f64,
 }
 
 impl<'a> MpiFunction<'a> {
-    pub fn new(&analysis::MpiFunction { name, calls, time }: &analysis::MpiFunction<'a>) -> Self {
-        Self { name, calls, time_s: time.total, min_s: time.min, max_s: time.max }
+    pub fn new(function: &analysis::MpiFunction<'a>) -> Self {
+        let analysis::MpiFunction { name, calls, untimed: untimed_calls, time } = *function;
+        Self { name, calls, untimed_calls, time_s: time.total, min_s: time.min, max_s: time.max }
     }
 }
 

@@ -33,6 +33,7 @@ pub struct Thread<'a> {
     system_s: Option<f64>,
     window_s: Option<f64>,
     mpi_s: Option<f64>,
+    mpi_margin_s: Option<f64>,
     omp_wait_s: Option<f64>,
     omp_idle_s: Option<f64>,
     useful_s: Option<f64>,
@@ -52,6 +53,7 @@ pub struct Thread<'a> {
 struct MpiCall<'a> {
     name: &'a str,
     calls: u64,
+    untimed_calls: u64,
     time_s: f64,
 }
 
@@ -122,6 +124,7 @@ impl<'a> Thread<'a> {
         let call = |call: &'a format::MpiCall| MpiCall {
             name: &call.name,
             calls: call.calls,
+            untimed_calls: call.untimed,
             time_s: call.time.as_secs_f64(),
         };
         Self {
@@ -146,6 +149,7 @@ impl<'a> Thread<'a> {
             system_s: times.system,
             window_s: times.window,
             mpi_s: times.mpi,
+            mpi_margin_s: times.mpi.map(|_| thread.mpi_margin()),
             omp_wait_s: times.omp_wait,
             omp_idle_s: times.omp_idle,
             useful_s: times.useful,

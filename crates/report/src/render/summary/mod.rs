@@ -14,6 +14,7 @@ use super::table::Table;
 use super::wrap;
 use crate::analysis::Analysis;
 use crate::diagnosis::Diagnosis;
+use crate::job::threads_of;
 
 const WIDTH: usize = 100;
 
@@ -52,7 +53,10 @@ impl<'a> Summary<'a> {
     pub fn of(analysis: &'a Analysis<'a>) -> Self {
         let sections = [
             time::efficiencies(analysis),
-            parts::mpi_calls(&analysis.mpi_functions),
+            parts::mpi_calls(
+                &analysis.mpi_functions,
+                threads_of(analysis.job.counted()).map(|(_, thread)| thread),
+            ),
             parts::parallel_regions(&analysis.parallel_regions),
             parts::named_regions(&analysis.named_regions),
         ];

@@ -2,6 +2,7 @@
 
 use super::Section;
 use crate::analysis::{MpiFunction, NamedRegion, ParallelRegion};
+use crate::job::Thread;
 use crate::render::quality::Marks;
 use crate::render::table::{Cell, Table};
 use crate::words::{self, time};
@@ -10,11 +11,19 @@ const TOP: usize = 4;
 const NAMED_REGIONS_SHOWN: usize = 12;
 const DEEPEST_INDENT: usize = 16;
 
-pub fn mpi_calls(functions: &[MpiFunction]) -> Option<Section> {
+/// The functions are those that `threads` called.
+pub fn mpi_calls<'a>(
+    functions: &[MpiFunction],
+    threads: impl IntoIterator<Item = &'a Thread>,
+) -> Option<Section> {
     let row = |function: &MpiFunction| {
         let across = Some(function.time).filter(|time| time.count > 1);
         vec![
-            Cell::text(function.name),
+            Cell::text(format!(
+                "{}{}",
+                function.name,
+                if function.untimed > 0 { " ~" } else { "" }
+            )),
             Cell::integer(function.calls),
             Cell::number(function.time.total, time),
             Cell::number(across.map(|time| time.min), time),
@@ -23,7 +32,22 @@ pub fn mpi_calls(functions: &[MpiFunction]) -> Option<Section> {
         ]
     };
     let headings = ["MPI calls", "calls", "seconds", "rank min", "mean", "max"];
-    Section::new(Table::new(&headings, functions.iter().map(row)), TOP)
+    let section = Section::new(Table::new(&headings, functions.iter().map(row)), TOP)?;
+    Some(Section { notes: Vec::from_iter(untimed_polls(functions, threads)), ..section })
+}
+
+fn untimed_polls<'a>(
+    functions: &[MpiFunction],
+    threads: impl IntoIterator<Item = &'a Thread>,
+) -> Option<String> {
+    let sampled = functions.iter().filter(|function| function.untimed > 0);
+    let names = Some(words::list(sampled.map(|one| one.name))).filter(|names| !names.is_empty())?;
+    let margin = threads.into_iter().map(Thread::mpi_margin).fold(0.0, f64::max);
+    Some(format!(
+        "~ Only a sample of the calls of {names} was timed, so a thread's time in MPI may be off by \
+         {}; psrun-preload --time-every-poll times them all.",
+        words::seconds(margin)
+    ))
 }
 
 pub fn parallel_regions(regions: &[ParallelRegion]) -> Option<Section> {

@@ -15,7 +15,8 @@ pub fn write(page: &mut Page, process: &Process, thread: &Thread) -> io::Result<
     if process.wall().is_some() {
         resources(page, process, thread)?;
     }
-    table(page, "MPI Calls", parts::mpi_calls(&mpi_functions_of([std::slice::from_ref(thread)])))?;
+    let functions = mpi_functions_of([std::slice::from_ref(thread)]);
+    table(page, "MPI Calls", parts::mpi_calls(&functions, [thread]))?;
     table(page, "Named Regions", parts::named_regions(&named_regions([thread])))?;
     let samples = usage::over_time(std::slice::from_ref(process));
     table(page, "Memory and CPU Over Time", samples)
