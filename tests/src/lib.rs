@@ -16,4 +16,4 @@ pub use mpi::Mpi;
 pub use privilege::{AS_ORDINARY_USER, in_namespaces, is_root};
 pub use program::Program;
 pub use records::{Records, WATCH};
-pub use scratch::{Outcome, Scratch};
+pub use scratch::{ON_ONE_CPU, Outcome, Scratch};

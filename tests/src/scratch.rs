@@ -13,6 +13,9 @@ use crate::prefix;
 /// Long enough for any test on a loaded machine: it only turns a hang into a failure.
 const HANG_SECONDS: &str = "300";
 
+/// Keeps the command that follows on one of the CPUs that we may use.
+pub const ON_ONE_CPU: &str = "taskset --cpu-list $(cut -d' ' -f39 /proc/self/stat)";
+
 pub struct Scratch(TempDir);
 
 #[derive(Debug)]

@@ -12,6 +12,9 @@ use crate::os::text::{Buffer, number_after};
 /// `/proc/PID/status` grows with the number of CPUs and of the user's groups.
 const STATUS_BYTES: usize = 16 * 1024;
 
+const PROCESS_IO: &CStr = c"/proc/self/io";
+const THREAD_IO: &CStr = c"/proc/thread-self/io";
+
 #[derive(Clone, Copy)]
 pub struct CpuTime {
     pub total_ns: u64,
@@ -44,10 +47,19 @@ pub fn from_rusage(usage: &libc::rusage) -> Usage {
     }
 }
 
-pub fn of_this_thread() -> Usage {
-    from_rusage(&resource_usage(libc::RUSAGE_THREAD))
+/// With fewer system calls than it takes to ask about any thread.
+pub fn of_this_thread() -> (CpuTime, Usage) {
+    let (total_ns, usage) = (clock::own_cpu_ns(), resource_usage(libc::RUSAGE_THREAD));
+    let [user, system] = [usage.ru_utime, usage.ru_stime]
+        .map(|time| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64);
+    (
+        CpuTime { total_ns, system_ns: clock::proportion(total_ns, system, user + system) },
+        from_rusage(&usage),
+    )
 }
 
+/// Not inlined, or every caller would touch the stack for its buffer.
+#[inline(never)]
 pub fn of_other_thread(tid: i32) -> Option<Usage> {
     let path = |file| Buffer::<64>::of(format_args!("/proc/self/task/{tid}/{file}"));
     let mut buffer = [0; STATUS_BYTES];
@@ -69,12 +81,15 @@ pub fn stat_field(stat: &[u8], number: usize) -> Option<u64> {
 }
 
 /// Room for 8,192 CPUs, the kernel's own limit.
-pub fn affinity(tid: i32) -> Option<[u64; 128]> {
-    let mut mask = [0_u64; 128];
+pub type CpuMask = [u64; 128];
+
+/// The words of `mask` that the kernel uses; none if the thread is gone.
+pub fn affinity(tid: i32, mask: &mut CpuMask) -> &[u64] {
     // SAFETY: the kernel writes at most the size that it is given.
-    let length =
-        unsafe { libc::syscall(libc::SYS_sched_getaffinity, tid, size_of_val(&mask), &mut mask) };
-    (length > 0).then_some(mask)
+    let bytes = unsafe {
+        libc::syscall(libc::SYS_sched_getaffinity, tid, size_of::<CpuMask>(), mask.as_mut_ptr())
+    };
+    &mask[..bytes.max(0) as usize / 8]
 }
 
 /// Of this image alone, which `ru_maxrss` is not.
@@ -108,30 +123,34 @@ impl IoMark {
     }
 
     pub fn now() -> Self {
-        let without_ours = |path| {
-            let ours = own_bytes();
-            io_bytes(path).map(|all| [0, 1].map(|at| all[at].wrapping_sub(ours[at])))
-        };
         Self {
-            process: without_ours(c"/proc/self/io"),
-            thread: without_ours(c"/proc/thread-self/io"),
-            faults_of_children: resource_usage(libc::RUSAGE_CHILDREN).ru_minflt,
+            process: io_of_program(PROCESS_IO),
+            thread: io_of_program(THREAD_IO),
+            faults_of_children: faults_of_children(),
         }
     }
 
     /// `only_thread` says that the caller is the one thread that the process ever had.
     pub fn until_now(&self, only_thread: bool) -> Option<Io> {
-        let now = Self::now();
-        let had_children = now.faults_of_children != self.faults_of_children;
+        let had_children = faults_of_children() != self.faults_of_children;
         let (before, after) = if had_children && only_thread {
-            (self.thread?, now.thread?)
+            (self.thread?, io_of_program(THREAD_IO)?)
         } else {
-            (self.process?, now.process?)
+            (self.process?, io_of_program(PROCESS_IO)?)
         };
         let grown = |at: usize| (after[at].wrapping_sub(before[at]) as i64).max(0) as u64;
         let includes_children = had_children && !only_thread;
         Some(Io { read_bytes: grown(0), written_bytes: grown(1), includes_children })
     }
+}
+
+fn io_of_program(path: &CStr) -> Option<[u64; 2]> {
+    let ours = own_bytes();
+    io_bytes(path).map(|all| [0, 1].map(|at| all[at].wrapping_sub(ours[at])))
+}
+
+fn faults_of_children() -> i64 {
+    resource_usage(libc::RUSAGE_CHILDREN).ru_minflt
 }
 
 /// For bytes that the program will write after its last record.

@@ -34,14 +34,14 @@ pub fn watch_main_thread(session: &Session) {
         let _ = END_OF_THREAD.set(key);
     }
     if let Some(main) = thread::current() {
-        watch(session, main);
+        watch(main);
     }
     session.allow_drainer(PTHREAD_CREATE.get());
 }
 
-fn watch(session: &Session, slot: &Slot) {
+fn watch(slot: &Slot) {
     call_again_at_end(1);
-    signals::stack::provide(session, slot);
+    signals::stack::provide(slot);
 }
 
 fn call_again_at_end(round: usize) {
@@ -55,7 +55,7 @@ extern "C" fn thread_ends(round: *mut c_void) {
     if round.addr() < DESTRUCTOR_ROUNDS {
         call_again_at_end(round.addr() + 1);
     } else if let Some(session) = session::active() {
-        session.thread_ends(|slot| signals::stack::take_back(session, slot));
+        session.thread_ends(signals::stack::take_back);
     }
 }
 
@@ -125,10 +125,7 @@ struct Routine {
 }
 
 extern "C" fn thread_starts(slot: &'static Slot) -> Routine {
-    let [address, argument] = Session::thread_starts(slot);
-    if let Some(session) = session::active() {
-        watch(session, slot);
-    }
+    let [address, argument] = Session::thread_starts(slot, watch);
     Routine { argument, address }
 }
 

@@ -26,6 +26,9 @@ static void destroy(void *times)
     signal(SIGTERM, SIG_DFL);
 }
 
+static void write_in_handler(int signal) { write_watched(signal == SIGUSR1); }
+
+static void *meet_creator(void *unused) { pthread_barrier_wait(&written); sched_yield(); return unused; }
 static void *set_key(void *times) { pthread_setspecific(key, times); return NULL; }
 static void *exit_process(void *times) { writer(times); puts("exiting"); exit(0); }
 
@@ -56,6 +59,15 @@ int main(int argc, char **argv)
             pthread_cancel(thread);
             pthread_join(thread, &result);
             CHECK(result == PTHREAD_CANCELED);
+        }
+    } else if (MODE("signal")) {
+        signal(SIGUSR1, write_in_handler);
+        pthread_barrier_init(&written, NULL, 2);
+        for (int i = 0; i < 50; i++) {
+            pthread_t thread = start_thread(meet_creator, 0);
+            pthread_kill(thread, SIGUSR1);
+            pthread_barrier_wait(&written);
+            pthread_join(thread, NULL);
         }
     } else if (MODE("linger")) {
         pthread_barrier_init(&written, NULL, 4);

@@ -1,6 +1,6 @@
 //! Exact counts for each thread and process, and what is always recorded.
 
-use perfsuite_tests::{AS_ORDINARY_USER, Records, WATCH};
+use perfsuite_tests::{AS_ORDINARY_USER, ON_ONE_CPU, Records, WATCH};
 
 use crate::{FAMILY_WRITES, built};
 
@@ -79,6 +79,26 @@ fn times_faults_switches_affinity_memory_and_io_need_no_event() {
         (number(process, "read_bytes"), number(process, "written_bytes")),
         (3000.0, 70_109.0)
     );
+}
+
+#[test]
+fn software_events_count_from_the_start_whichever_leads_and_whoever_starts_them() {
+    let scratch = built("faults");
+    for events in ["task-clock,page-faults,cpu-clock", "page-faults,cpu-clock,task-clock"] {
+        // On one CPU the creator starts a thread's counters, and otherwise mostly the thread.
+        for place in ["", ON_ONE_CPU] {
+            scratch.ok(&format!("rm -rf out; {place} psrun-preload -e {events} -o out/ ./faults"));
+            let workers = Records::load(&scratch, "out").only("role", "worker");
+            let faults = workers.counts("page-faults");
+            assert!(
+                faults.len() == 200 && faults.iter().all(|count| (64..80).contains(count)),
+                "{faults:?}"
+            );
+            for clock in ["task-clock", "cpu-clock"] {
+                assert!(workers.counts(clock).iter().all(|&ns| ns > 0), "{events}: {clock}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Threads that begin and end in unusual ways.
 
-use perfsuite_tests::{Records, WATCH};
+use perfsuite_tests::{ON_ONE_CPU, Records, WATCH};
 
 use crate::{built, measured, repeatedly, unharmed_by};
 
@@ -41,6 +41,17 @@ fn racy_threads_cancelled_at_birth_or_ending_at_exit_appear_once() {
     repeatedly(|| {
         for mode in ["cancel", "race-exit"] {
             assert_each_once(&measured(&scratch, &format!("@ ./threads {mode}")), 51);
+        }
+    });
+}
+
+#[test]
+fn racy_a_handler_that_runs_before_its_thread_has_begun_is_counted() {
+    let scratch = built("threads");
+    repeatedly(|| {
+        for place in ["", ON_ONE_CPU] {
+            let records = measured(&scratch, &format!("{place} @ ./threads signal"));
+            assert_eq!(records.only("role", "worker").writes(), [1; 50]);
         }
     });
 }

@@ -133,6 +133,27 @@ pub fn open_event(
 
 /// Opens and starts the plan's counters, one in each of `descriptors`.
 pub fn open(plan: &Plan, descriptors: &[Descriptor], target: Target) {
+    open_stopped(plan, descriptors, target);
+    if !matches!(target, Target::Tree(_)) {
+        start(plan, descriptors);
+    }
+}
+
+/// Starts counters that have only just been opened.
+pub fn start(plan: &Plan, descriptors: &[Descriptor]) {
+    let groups = plan.groups.iter().filter_map(|group| descriptors.get(group.clone()));
+    for leader in groups.filter_map(leader_of) {
+        // SAFETY: the request takes no pointer, and anything but a counter refuses it.
+        unsafe { ioctls::ENABLE(leader.fd.get() as i32, 0) };
+    }
+}
+
+fn leader_of(members: &[Descriptor]) -> Option<&Descriptor> {
+    members.iter().find(|member| member.is_open())
+}
+
+/// Siblings that joined a running leader would count nothing until the next context switch.
+pub fn open_stopped(plan: &Plan, descriptors: &[Descriptor], target: Target) {
     if plan.counters.is_empty() {
         return;
     }
@@ -140,8 +161,6 @@ pub fn open(plan: &Plan, descriptors: &[Descriptor], target: Target) {
     let (tree, reads) = (target == Target::Tree(tid), target == Target::ThreadThatReads(tid));
     let room = Room::make();
     for group in &plan.groups {
-        // Siblings that join a running leader count nothing until the next context switch.
-        let starts_late = group.len() > 1 || tree;
         let mut leader = None;
         for (counter, descriptor) in group.clone().map(|at| (&plan.counters[at], &descriptors[at]))
         {
@@ -151,7 +170,7 @@ pub fn open(plan: &Plan, descriptors: &[Descriptor], target: Target) {
                 | bindings::PERF_FORMAT_TOTAL_TIME_ENABLED
                 | bindings::PERF_FORMAT_TOTAL_TIME_RUNNING)
                 .into();
-            attributes.set_disabled((starts_late && leader.is_none()).into());
+            attributes.set_disabled(leader.is_none().into());
             attributes.set_inherit(tree.into());
             attributes.set_enable_on_exec((tree && leader.is_none()).into());
             let mapped = reads && counter.hardware;
@@ -169,10 +188,6 @@ pub fn open(plan: &Plan, descriptors: &[Descriptor], target: Target) {
                 Ok(()) => leader = leader.or(Some(descriptor.fd.get() as i32)),
                 Err(reason) => descriptor.fail(reason),
             }
-        }
-        if let Some(leader) = leader.filter(|_| starts_late && !tree) {
-            // SAFETY: the request takes no pointer, and the descriptor was opened just now.
-            unsafe { ioctls::ENABLE(leader, 0) };
         }
     }
 }
@@ -195,7 +210,7 @@ fn read_group(
 ) {
     // The number of members, two times, and a value and an id for each member.
     let mut words = [[0_u8; 8]; 3 + 2 * LARGEST_GROUP];
-    let leader = members.iter().find(|member| member.is_open()).and_then(Descriptor::if_still_ours);
+    let leader = leader_of(members).and_then(Descriptor::if_still_ours);
     let length = leader.and_then(|leader| file::read(leader, words.as_flattened_mut()).ok());
     let word = |index: usize| words.get(index).copied().map_or(0, u64::from_ne_bytes);
     for (offset, member) in members.iter().enumerate() {

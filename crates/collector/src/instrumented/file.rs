@@ -111,7 +111,8 @@ impl Report<'_> {
             profile.render(pass, &mut writer, sampling);
         }
         writer.process(&self.process(scale.span()), std::iter::empty(), &[]);
-        let mask = usage::affinity(os::tid());
+        let mut mask = [0; _];
+        let mask = usage::affinity(os::tid(), &mut mask);
         let own_role = if meter.number() == Some(0) { Role::Main } else { Role::Worker };
         writer.thread(&Thread {
             role: thread::current().map_or(own_role, thread::Slot::role),

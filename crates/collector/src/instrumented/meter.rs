@@ -54,9 +54,9 @@ impl Phase {
     }
 
     fn advance(&mut self, was_running: bool) {
-        let cpu = usage::cpu_time(os::tid()).map_or([0; 2], |cpu| [cpu.total_ns, cpu.system_ns]);
-        let Usage { minor_faults, major_faults, voluntary_switches, involuntary_switches } =
-            usage::of_this_thread();
+        let (cpu, usage) = usage::of_this_thread();
+        let cpu = [cpu.total_ns, cpu.system_ns];
+        let Usage { minor_faults, major_faults, voluntary_switches, involuntary_switches } = usage;
         let now =
             [cpu[0], cpu[1], minor_faults, major_faults, voluntary_switches, involuntary_switches];
         self.account.advance(now, [was_running, false]);

@@ -25,6 +25,9 @@ pub struct Pages {
     left: usize,
 }
 
+// SAFETY: it owns what is left of its mapping.
+unsafe impl Send for Pages {}
+
 impl Pages {
     pub fn map(bytes: usize) -> Option<Self> {
         Some(Self { next: map(bytes)?, left: bytes })
@@ -53,6 +56,15 @@ impl Pages {
         unsafe {
             (0..count).for_each(|index| start.add(index).write(T::default()));
             Some(std::slice::from_raw_parts_mut(start.as_ptr(), count))
+        }
+    }
+
+    pub fn copy<T: Copy>(&mut self, values: &[T]) -> Option<&'static [T]> {
+        let start = self.carve::<T>(values.len())?.as_ptr();
+        // SAFETY: as above.
+        unsafe {
+            start.copy_from_nonoverlapping(values.as_ptr(), values.len());
+            Some(std::slice::from_raw_parts(start, values.len()))
         }
     }
 

@@ -93,9 +93,6 @@ impl Sampler {
     }
 
     pub fn render(&mut self, writer: &mut Writer<impl Write>, what: &Sampling, modules: &Modules) {
-        if !self.sampled {
-            return;
-        }
         let rows = self.table.in_order();
         let total_samples = rows.iter().map(|(_, count)| count).sum();
         let profile = Profile { total_samples, lost_samples: self.lost, ..what.profile() };

@@ -1,5 +1,6 @@
 //! The measurement of this process, from its start to its last record.
 
+mod archive;
 pub(crate) mod named;
 mod record;
 mod render;
@@ -21,6 +22,7 @@ use crate::os::message::say;
 use crate::os::{self, clock};
 use crate::output::Destination;
 use crate::setup::{Setup, SetupError, prepare_output};
+use crate::thread::ledger::Look;
 use crate::thread::{self, Shape, Slots};
 pub use render::event;
 use state::State;
@@ -188,7 +190,7 @@ impl Session {
                 state.placement = placement;
             }
             if opens_window {
-                self.advance_all(pass, state, false);
+                self.advance_all(pass, state, Look::Quick);
                 state.in_window = true;
             }
             !std::mem::replace(&mut state.uses_mpi, true)
@@ -198,7 +200,7 @@ impl Session {
 
     pub fn close_window(&self) {
         self.locked(|pass, state| {
-            self.advance_all(pass, state, false);
+            self.advance_all(pass, state, Look::Quick);
             state.in_window = false;
         });
     }
@@ -208,7 +210,7 @@ impl Session {
         if paused != is_paused() {
             thread::current().inspect(|caller| caller.end_run_of_polls());
             self.locked(|pass, state| {
-                self.advance_all(pass, state, true);
+                self.advance_all(pass, state, Look::Thorough);
                 PAUSED.store(paused, Relaxed);
                 self.pause_named_regions(pass, paused);
             });

@@ -7,19 +7,14 @@ use perfsuite_format::write::Writer;
 use perfsuite_format::{Ending, Role, Status};
 
 use super::Session;
-use super::render::Occasion;
+use super::render::{Occasion, has_tables};
 use super::state::State;
 use crate::os::descriptors::with_one_to_spare;
 use crate::os::gate::Pass;
 use crate::os::message::{describe, say};
 use crate::output::{Name, Published, Sink};
 use crate::thread::Slot;
-use crate::thread::ledger::Tenancy;
-
-/// Later ones are summed, so that memory and the file stay bounded.
-const ENDED_THREADS_KEPT_APART: u32 = 1024;
-/// Threads with many named regions reach this first.
-const FULLEST_ARCHIVE_BYTES: usize = 64 << 20;
+use crate::thread::ledger::{Look, Tenancy, Totals};
 
 impl Session {
     /// Writes the process's last record. Later calls do nothing.
@@ -27,6 +22,7 @@ impl Session {
         crate::callgrind::set_working(false);
         self.locked(|pass, state| {
             self.record_all(pass, state, ending, code);
+            self.slots.take_spare();
             if !std::mem::replace(&mut state.finished, true) {
                 self.note_unmeasured_threads(state);
             }
@@ -94,7 +90,7 @@ impl Session {
     }
 
     fn publish_all(&self, pass: &Pass, state: &mut State, ending: Ending, code: Option<i32>) {
-        self.advance_all(pass, state, true);
+        self.advance_all(pass, state, Look::Thorough);
         let Some(main) = state.main.filter(|_| self.is_wanted(state)) else { return };
         let occasion = Occasion::of_process(state, ending, code);
         if self.settings.mode == Mode::Psrun {
@@ -106,7 +102,11 @@ impl Session {
         state.published = self.publish(state, name, state.published, &|state, sink| {
             let mut writer = Writer::multi(sink, self.destination.syntax, "libpshwpc");
             self.render(&mut writer, pass, state, main, &occasion, true);
-            writer.splice(state.archive.as_str());
+            writer.splice(state.archive.text.as_str());
+            for totals in state.archive.copies() {
+                self.render_totals(&mut writer, state, totals, None, &occasion, false);
+                writer.end_report();
+            }
             for slot in self.reported(pass).filter(|slot| slot.role() != Role::Main) {
                 self.render(&mut writer, pass, state, slot, &occasion, false);
             }
@@ -129,19 +129,21 @@ impl Session {
             }
             return true;
         }
-        if state.archived == ENDED_THREADS_KEPT_APART
-            || state.archive.as_str().len() > FULLEST_ARCHIVE_BYTES
-        {
+        if !state.archive.admit() {
             return false;
         }
-        state.archived += 1;
-        let mut archive = std::mem::take(&mut state.archive);
+        if !has_tables(pass, slot) {
+            let (ledger, mut mask) = (slot.ledger.get(pass), [0; _]);
+            let totals = Totals::of(slot, ledger.entry, ledger.tallies, &mut mask);
+            return state.archive.copy(&totals).is_some();
+        }
+        let mut archive = std::mem::take(&mut state.archive.text);
         let appended = archive.append(|archive| {
             let mut fragment = Writer::fragment(archive, self.destination.syntax);
             self.render(fragment.writer(), pass, state, slot, &Occasion::of_thread(state), false);
             fragment.finish().map(drop)
         });
-        state.archive = archive;
+        state.archive.text = archive;
         appended.is_ok()
     }
 

@@ -83,8 +83,30 @@ impl Session {
         occasion: &Occasion,
         first: bool,
     ) {
-        let (mut ledger, scale) = (slot.ledger.get(pass), occasion.scale);
-        let entry = ledger.entry;
+        let (mut ledger, mut mask, scale) = (slot.ledger.get(pass), [0; _], occasion.scale);
+        let Ledger { entry, tallies, sampler } = &mut *ledger;
+        let totals = Totals::of(slot, *entry, tallies, &mut mask);
+        let sampler = Some(sampler).filter(|sampler| sampler.has_profile());
+        self.render_totals(writer, state, &totals, sampler, occasion, first);
+        if self.shape.timed {
+            self.mpi_calls(slot, &ledger, scale).for_each(|call| writer.mpi_call(&call));
+            omp_regions(slot, &ledger, scale).for_each(|region| writer.omp_region(&region));
+        }
+        slot.named.get().inspect(|regions| regions.render(writer, self.shape.plan, scale));
+        writer.end_report();
+    }
+
+    /// Writes a report up to its tables of calls and regions.
+    pub(super) fn render_totals(
+        &self,
+        writer: &mut Writer<impl Write>,
+        state: &State,
+        totals: &Totals,
+        sampler: Option<&mut Sampler>,
+        occasion: &Occasion,
+        first: bool,
+    ) {
+        let (entry, scale) = (&totals.entry, occasion.scale);
         let split = |scope| entry.time_split(scope, scale, self.shape.timed);
         let (life, [user, system]) = (split(Scope::Life), entry.user_and_system());
         let annotated = !state.annotation.as_bytes().is_empty();
@@ -97,17 +119,17 @@ impl Session {
             user,
             system,
         };
-        let sampled_only = ledger.sampler.has_profile() && self.shape.plan.events.is_empty();
+        let sampled_only = sampler.is_some() && self.shape.plan.events.is_empty();
         let mode = if sampled_only { Mode::Profile } else { Mode::Count };
         self.identity.with_header(&subject, |header| writer.begin_report(header, mode));
         if first {
             writer.machine(&self.identity.machine);
         }
         if !sampled_only {
-            writer.counts(&self.setup.counting(), self.events(&ledger));
+            writer.counts(&self.setup.counting(), self.events(totals));
         }
-        if let Some(sampling) = self.sampling() {
-            ledger.sampler.render(writer, sampling, &state.sampling.modules);
+        if let Some((sampler, sampling)) = sampler.zip(self.sampling()) {
+            sampler.render(writer, sampling, &state.sampling.modules);
         }
         if first {
             let objects = sites::objects().map(|CodeObject { id, path, build_id }| CodeObject {
@@ -117,10 +139,9 @@ impl Session {
             });
             writer.process(&self.process(state, occasion), objects, &[]);
         }
-        let mask = (entry.tenancy != Tenancy::Folded).then(|| usage::affinity(entry.tid)).flatten();
-        let leads = slot.role() == Role::Main && USES_OPENMP.load(Relaxed);
+        let leads = totals.role == Role::Main && USES_OPENMP.load(Relaxed);
         writer.thread(&Thread {
-            role: slot.role(),
+            role: totals.role,
             status: if entry.tenancy == Tenancy::Live {
                 occasion.ending.status()
             } else {
@@ -128,31 +149,25 @@ impl Session {
             },
             stands_for: entry.stands_for,
             started: scale.time(entry.started.saturating_sub(state.origin.ticks)),
-            team_slot: if leads { Some(0) } else { slot.teams.team_slot() },
-            affinity: mask.as_ref().map(|mask| cpu_list(mask)),
+            team_slot: if leads { Some(0) } else { totals.team_slot },
+            affinity: (!totals.affinity.is_empty()).then(|| cpu_list(totals.affinity)),
             usage: entry.usage(),
             life,
             mpi_margin: scale.time(entry.mpi_margin.total(Scope::Life)[0]),
             window: entry.saw_window.then(|| split(Scope::Window)),
         });
-        if self.shape.timed {
-            self.mpi_calls(slot, &ledger, scale).for_each(|call| writer.mpi_call(&call));
-            omp_regions(slot, &ledger, scale).for_each(|region| writer.omp_region(&region));
-        }
-        slot.named.get().inspect(|regions| regions.render(writer, self.shape.plan, scale));
-        writer.end_report();
     }
 
-    fn events<'a>(&self, ledger: &'a Ledger) -> impl Iterator<Item = Event<&'a str>> + use<'a> {
+    fn events<'a>(&self, totals: &'a Totals) -> impl Iterator<Item = Event<&'a str>> + use<'a> {
         let (plan, useful): (&Plan, _) = (self.shape.plan, self.shape.useful);
         plan.events.iter().map(move |planned| {
-            let over = |scope| plan.reading(planned, |index| ledger.tallies[index].count(scope));
+            let over = |scope| plan.reading(planned, |index| totals.tallies[index].count(scope));
             let whole = event(planned, over(Scope::Life));
             let counted = planned.terms.is_ok();
             Event {
-                window: (counted && ledger.entry.saw_window).then(|| over(Scope::Window)),
+                window: (counted && totals.entry.saw_window).then(|| over(Scope::Window)),
                 useful: (counted && useful)
-                    .then(|| plan.reading(planned, |index| ledger.tallies[index].useful())),
+                    .then(|| plan.reading(planned, |index| totals.tallies[index].useful())),
                 ..whole
             }
         })
@@ -198,6 +213,14 @@ impl Session {
             (calls > 0).then(|| MpiCall { name, calls, untimed, time: scale.time(ticks) })
         })
     }
+}
+
+/// Whether its report would have more than its totals.
+pub(super) fn has_tables(pass: &Pass, slot: &Slot) -> bool {
+    slot.has_called_mpi()
+        || slot.named.get().is_some_and(|regions| !regions.is_empty())
+        || slot.ledger.get(pass).sampler.has_profile()
+        || slot.timeline.regions.iter().take(sites::rows_in_use()).any(|row| row[CALLS].get() > 0)
 }
 
 fn omp_regions(slot: &Slot, ledger: &Ledger, scale: Scale) -> impl Iterator<Item = OmpRegion> {

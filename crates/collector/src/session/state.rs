@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use perfsuite_format::Role;
 
+use super::archive::Archive;
 use crate::environment::Placement;
 use crate::os::clock::Instant;
-use crate::os::memory::MappedString;
 use crate::os::text::Buffer;
 use crate::output::Published;
 use crate::thread::Slot;
@@ -34,9 +34,7 @@ pub struct State {
     pub unmeasured: u32,
     /// Those of the unmeasured that `-p` would have measured and MPI did not make.
     pub unmeasured_own: u32,
-    /// The reports of the first threads to end.
-    pub archive: MappedString,
-    pub archived: u32,
+    pub archive: Archive,
     pub folds: [Option<&'static Slot>; Role::ALL.len()],
 
     pub uses_mpi: bool,

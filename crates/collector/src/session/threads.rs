@@ -11,7 +11,7 @@ use crate::counters::{self, Descriptor, Target};
 use crate::os::clock::{self, Instant};
 use crate::os::gate::Pass;
 use crate::os::{self, Word};
-use crate::thread::ledger::{Ledger, Tenancy};
+use crate::thread::ledger::{Ledger, Look, Tenancy};
 use crate::thread::{self, Slot};
 use crate::usage::IoMark;
 
@@ -24,14 +24,16 @@ impl Session {
         state.io_at_start = if forked { IoMark::at_fork() } else { IoMark::now() };
         state.main = Some(main);
         // The first counter on an idle machine stalls for milliseconds, which are not the program's.
-        self.open_counters(main, os::tid());
+        let tid = os::tid();
+        self.open_counters(main, tid);
+        main.start_counters();
         state.origin = Instant::now();
         state.started = clock::since_epoch();
         state.cpu_ns_at_start = clock::process_cpu_ns();
-        self.enrol(pass, state, main, os::tid(), Role::Main);
+        self.enrol(pass, state, main, tid, Role::Main);
         // What the kernel has accounted so far belongs to the launcher and the loader.
-        main.ledger.get(pass).advance(main, [false; 2], true);
-        self.start_sampling(pass, state, main, os::tid());
+        main.ledger.get(pass).advance(main, [false; 2], Look::FromWithin);
+        self.start_sampling(pass, state, main, tid);
         thread::set_current(Some(main));
         MEASURED_PID.store(state.pid, Relaxed);
         callgrind::thread_begins(0, main.activity() == thread::Activity::Work);
@@ -39,6 +41,7 @@ impl Session {
     }
 
     pub(super) fn release_inherited_slots(&self, pass: &Pass, state: &mut State) {
+        self.slots.take_spare();
         for slot in self.slots.iter() {
             slot.descriptors.iter().for_each(Descriptor::close_inherited);
             slot.ledger.get(pass).sampler.forget_parent();
@@ -62,7 +65,7 @@ impl Session {
     fn open_counters(&self, slot: &Slot, tid: i32) {
         let target =
             if self.shape.useful { Target::ThreadThatReads(tid) } else { Target::Thread(tid) };
-        counters::open(self.shape.plan, slot.descriptors, target);
+        counters::open_stopped(self.shape.plan, slot.descriptors, target);
     }
 
     fn enrol(&self, pass: &Pass, state: &mut State, slot: &Slot, tid: i32, role: Role) {
@@ -80,10 +83,12 @@ impl Session {
 
     /// Before a thread is created. With a slot, `thread_created` or `thread_not_created` must follow.
     pub fn reserve_thread(&self) -> Option<&'static Slot> {
-        self.locked(|pass, state| {
-            let wanted = self.settings.threads && !state.finished;
-            wanted.then(|| self.take_slot(pass, state)).flatten()
-        })?
+        self.slots.take_spare().or_else(|| {
+            self.locked(|pass, state| {
+                let wanted = self.settings.threads && !state.finished;
+                wanted.then(|| self.take_slot(pass, state)).flatten()
+            })?
+        })
     }
 
     pub fn thread_not_created(&self, slot: &'static Slot) {
@@ -93,12 +98,15 @@ impl Session {
     /// The caller has made the thread `tid`, which is held at its start.
     pub fn thread_created(&self, slot: &'static Slot, tid: i32) {
         let role = if makes_helpers() { Role::Helper } else { Role::Worker };
-        self.locked(|pass, state| {
+        let released = self.locked(|pass, state| {
             self.open_counters(slot, tid);
             self.enrol(pass, state, slot, tid, role);
             self.start_sampling(pass, state, slot, tid);
+            slot.start.release(|| slot.start_counters());
         });
-        slot.start.release();
+        if released.is_none() {
+            slot.start.release(|| ());
+        }
         self.staff_drainer();
     }
 
@@ -112,9 +120,12 @@ impl Session {
     }
 
     /// The first thing that a new thread does. Returns the program's routine and its argument.
-    pub fn thread_starts(slot: &'static Slot) -> [usize; 2] {
-        let start = slot.start.wait();
-        thread::set_current(Some(slot));
+    pub fn thread_starts(slot: &'static Slot, watch: impl FnOnce(&Slot)) -> [usize; 2] {
+        let settle_in = || {
+            thread::set_current(Some(slot));
+            watch(slot);
+        };
+        let start = slot.start.wait(settle_in, || slot.start_counters());
         callgrind::thread_begins(slot.number.get() as u32, slot.role() != Role::Helper);
         start
     }
@@ -125,16 +136,19 @@ impl Session {
         callgrind::set_working(false);
         thread::set_current(None);
         self.locked(|pass, state| {
-            slot.ledger.get(pass).advance(slot, state.open_scopes(), true);
-            slot.descriptors.iter().for_each(Descriptor::close);
+            slot.ledger.get(pass).advance(slot, state.open_scopes(), Look::FromWithin);
+            // A leader that went first would have the kernel regroup its siblings.
+            slot.descriptors.iter().rev().for_each(Descriptor::close);
             self.stop_sampling(pass, state, slot);
             let_go(slot);
             slot.ledger.get(pass).entry.tenancy = Tenancy::Ended;
-            if slot.role() != Role::Main {
-                if !state.finished && !self.record_ended_thread(pass, state, slot) {
+            if slot.role() != Role::Main && !state.finished {
+                if !self.record_ended_thread(pass, state, slot) {
                     self.fold(pass, state, slot);
                 }
-                free(pass, state, slot);
+                slot.vacate();
+                slot.ledger.get(pass).entry.tenancy = Tenancy::Reserved;
+                self.slots.keep_spare(slot).inspect(|other| free(pass, state, other));
             }
         });
         self.staff_drainer();
@@ -157,14 +171,16 @@ impl Session {
         }
     }
 
-    pub(super) fn advance_all(&self, pass: &Pass, state: &mut State, with_usage: bool) {
-        let open = state.open_scopes();
+    pub(super) fn advance_all(&self, pass: &Pass, state: &mut State, look: Look) {
+        let (open, caller) = (state.open_scopes(), os::tid());
         // The caller first, before it has done all this work of ours.
         let own = thread::current();
         let others =
             self.slots.iter().filter(|&slot| !own.is_some_and(|own| std::ptr::eq(own, slot)));
         for slot in own.into_iter().chain(others) {
-            slot.ledger.get(pass).advance(slot, open, with_usage);
+            let mut ledger = slot.ledger.get(pass);
+            let look = if ledger.entry.tid == caller { Look::FromWithin } else { look };
+            ledger.advance(slot, open, look);
         }
         self.drain_samples(pass, state);
         state.elapsed.advance([clock::ticks().saturating_sub(state.origin.ticks)], open);

@@ -4,13 +4,14 @@
 use std::time::Duration;
 
 use perfsuite_events::RawCount;
-use perfsuite_format::{Reason, TimeSplit, Usage};
+use perfsuite_format::{Reason, Role, TimeSplit, Usage};
 
 use super::{Activity, Slot};
 use crate::os::clock::Scale;
 use crate::output::Published;
 use crate::sampling::Sampler;
-use crate::{counters, os, usage};
+use crate::usage::CpuMask;
+use crate::{counters, usage};
 
 #[derive(Clone, Copy)]
 pub enum Scope {
@@ -21,6 +22,15 @@ pub enum Scope {
 
 /// Which scopes are being measured.
 pub type Open = [bool; 2];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Look {
+    /// By the thread itself.
+    FromWithin,
+    /// With another thread's faults and switches, which take two files to read.
+    Thorough,
+    Quick,
+}
 
 /// Quantities that only grow.
 #[derive(Clone, Copy)]
@@ -147,8 +157,7 @@ impl Ledger {
         self.sampler.clear();
     }
 
-    /// Another thread's faults and switches take two files to read, so only `with_usage` has them.
-    pub fn advance(&mut self, slot: &Slot, open: Open, with_usage: bool) {
+    pub fn advance(&mut self, slot: &Slot, open: Open, look: Look) {
         let Self { entry, tallies, .. } = self;
         if entry.tenancy != Tenancy::Live {
             return;
@@ -167,8 +176,16 @@ impl Ledger {
                 }
             }
         });
-        let cpu = usage::cpu_time(entry.tid);
+        let (cpu, usage) = match look {
+            Look::FromWithin => {
+                let (cpu, usage) = usage::of_this_thread();
+                (Some(cpu), Some(usage))
+            }
+            Look::Thorough => (usage::cpu_time(entry.tid), usage::of_other_thread(entry.tid)),
+            Look::Quick => (usage::cpu_time(entry.tid), None),
+        };
         let (cpu_ns, system_ns) = cpu.map_or((0, 0), |cpu| (cpu.total_ns, cpu.system_ns));
+        let cpu_ns = cpu_ns.saturating_sub(slot.start.spun_ns.get());
         let moment = slot.timeline.moment(cpu_ns);
         let [mpi, wait, idle] = [Activity::Mpi, Activity::OmpWait, Activity::OmpIdle]
             .map(|activity| moment.spent[activity as usize]);
@@ -177,10 +194,7 @@ impl Ledger {
         entry.unbooked = moment.unbooked;
         entry.mpi_margin.advance([slot.polls.margin(moment.unbooked.2)], open);
         entry.saw_window |= open[Scope::Window as usize];
-        if with_usage {
-            let own = entry.tid == os::tid();
-            let usage =
-                if own { Some(usage::of_this_thread()) } else { usage::of_other_thread(entry.tid) };
+        if look != Look::Quick {
             entry.usage_lost = usage.is_none();
             let Usage { minor_faults, major_faults, voluntary_switches, involuntary_switches } =
                 usage.unwrap_or_default();

@@ -14,12 +14,14 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use perfsuite_events::Plan;
 use perfsuite_format::Role;
 
-use crate::counters::Descriptor;
-use crate::os::Word;
+use crate::counters::{self, Descriptor};
 use crate::os::gate::Gated;
 use crate::os::memory::Pages;
+use crate::os::{KeepErrno, Word};
 use crate::session::sites::REGION_ROWS;
 pub use activity::{InMpi, Resume};
+pub use current::current;
+pub(crate) use current::set_current;
 use ledger::{Ledger, Tally};
 use polls::Polls;
 pub use polls::{Polled, Untimed};
@@ -110,12 +112,18 @@ impl Slot {
         self.set_role(role);
         self.timeline.restart(now);
         self.polls.restart(now);
+        self.start.spun_ns.clear();
         if self.has_called_mpi() {
             self.mpi_calls.as_flattened().iter().for_each(Word::clear);
         }
         let working = self.timeline.activity() == Activity::Work;
         self.useful.as_flattened().iter().for_each(|count| count.set(working.into()));
         self.teams.leave_all();
+    }
+
+    pub(crate) fn start_counters(&self) {
+        let _errno = KeepErrno::new();
+        counters::start(self.shape.plan, self.descriptors);
     }
 
     /// Readies the slot of an ended thread for another.
@@ -145,6 +153,8 @@ impl Slot {
 pub(crate) struct Slots {
     first: AtomicPtr<Slot>,
     last: AtomicPtr<Slot>,
+    /// One that is reserved for whichever thread is made next, and can be had outside the gate.
+    spare: AtomicPtr<Slot>,
 }
 
 impl Slots {
@@ -159,12 +169,25 @@ impl Slots {
         self.last.store(pointer, Ordering::Release);
     }
 
+    /// Returns the spare that it replaces.
+    pub fn keep_spare(&self, slot: &'static Slot) -> Option<&'static Slot> {
+        slot_at(self.spare.swap(std::ptr::from_ref(slot).cast_mut(), Ordering::AcqRel))
+    }
+
+    pub fn take_spare(&self) -> Option<&'static Slot> {
+        slot_at(self.spare.swap(std::ptr::null_mut(), Ordering::AcqRel))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &'static Slot> + use<> {
         std::iter::successors(follow(&self.first), |slot| follow(&slot.next))
     }
 }
 
 fn follow(link: &AtomicPtr<Slot>) -> Option<&'static Slot> {
+    slot_at(link.load(Ordering::Acquire))
+}
+
+fn slot_at(link: *mut Slot) -> Option<&'static Slot> {
     // SAFETY: a link is null or points to a slot, and slots live for ever.
-    unsafe { link.load(Ordering::Acquire).as_ref() }
+    unsafe { link.as_ref() }
 }

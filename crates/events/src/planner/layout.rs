@@ -4,7 +4,7 @@ use super::grouping::{Grouping, Set, members};
 use crate::names::kernel::{CYCLES, INSTRUCTIONS};
 use crate::names::{Meaning, Source};
 use crate::{CorePmu, Counter, EventError, Host, MAX_COUNTERS, Plan, PlannedEvent, Term};
-use crate::{TYPE_CACHE, TYPE_HARDWARE};
+use crate::{TYPE_CACHE, TYPE_HARDWARE, TYPE_SOFTWARE};
 
 /// Where a generic event's `config` names one of several core PMUs.
 const PMU_TYPE_SHIFT: u32 = 32;
@@ -19,6 +19,7 @@ pub(super) fn lay_out(
 ) -> Result<Plan, EventError> {
     let mut plan = Plan { multiplexed: grouping.multiplexed, ..Plan::default() };
     let origins = add_hardware(&mut plan, grouping, host);
+    add_software(&mut plan, &events);
     for (event, need) in events.into_iter().zip(&grouping.needs) {
         let Meaning { name, kind, approximate, optional, formulas } = event;
         let formula = formulas.as_ref().map(|formulas| &formulas[grouping.formula][..]);
@@ -65,7 +66,19 @@ fn on_core_type(counter: Counter, pmu: &CorePmu) -> Counter {
     }
 }
 
-/// In a group with events of another of the kernel's PMUs, it would read 0 for a time.
+/// They always fit together, and one group takes fewer system calls to start and to read.
+fn add_software(plan: &mut Plan, events: &[Meaning]) {
+    let start = plan.counters.len();
+    let terms = events.iter().flat_map(|event| &event.formulas).flat_map(|formulas| &formulas[0]);
+    for (Source { counter, .. }, _) in terms {
+        if counter.perf_type == TYPE_SOFTWARE && !plan.counters.contains(counter) {
+            plan.counters.push(*counter);
+        }
+    }
+    plan.groups.extend(Some(start..plan.counters.len()).filter(|group| !group.is_empty()));
+}
+
+/// A breakpoint or another PMU's event may find no room, and must not hold back others then.
 fn add_alone(plan: &mut Plan, counter: Counter) -> Term {
     let index = plan.counters.iter().position(|known| *known == counter).unwrap_or_else(|| {
         let index = plan.counters.len();

@@ -52,8 +52,8 @@ fn groups_respect_the_limits(plan: &Plan, host: &Host) {
     for group in plan.groups.iter().map(|group| &plan.counters[group.clone()]) {
         if group.iter().all(|counter| counter.hardware) {
             assert!(host.capacity().fits(group) && within_the_number_of_counters(group, host));
-        } else {
-            assert_eq!(group.len(), 1, "a group mixes the kernel's PMUs");
+        } else if group.iter().any(|counter| counter.perf_type != perfsuite_events::TYPE_SOFTWARE) {
+            assert_eq!(group.len(), 1, "only hardware events, or software events, share a group");
         }
     }
     assert_eq!(plan.multiplexed, !host.capacity().fits(&distinct(plan.counters.iter())));

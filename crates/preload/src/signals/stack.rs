@@ -2,10 +2,10 @@
 //! not see it, and one of its own replaces it.
 
 use std::ffi::c_int;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 
 use libc::stack_t;
-use perfsuite_collector::session::Session;
+use perfsuite_collector::session;
 use perfsuite_collector::thread::{self, SIGNAL_STACK_BYTES, Slot};
 use perfsuite_format::SignalSet;
 
@@ -18,29 +18,35 @@ next! {
 const NO_STACK: stack_t = stack_t { ss_sp: null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
 
 /// Returns the stack that was in use.
-fn exchange(new: Option<&stack_t>) -> stack_t {
+fn exchange(new: &stack_t) -> stack_t {
     let mut old = NO_STACK;
-    // SAFETY: both pointers are valid or null, and a stack that we install outlives its thread.
-    unsafe {
-        libc::syscall(libc::SYS_sigaltstack, new.map_or(null(), std::ptr::from_ref), &mut old)
-    };
+    // SAFETY: both pointers are valid, and a stack that we install outlives its thread.
+    unsafe { libc::syscall(libc::SYS_sigaltstack, new, &mut old) };
     old
 }
 
-pub fn provide(session: &Session, slot: &Slot) {
-    if session.settings.signals != SignalSet::NONE
-        && exchange(None).ss_flags & libc::SS_DISABLE != 0
-    {
-        let ss_sp = std::ptr::with_exposed_provenance_mut(slot.signal_stack());
-        exchange(Some(&stack_t { ss_sp, ss_flags: 0, ss_size: SIGNAL_STACK_BYTES }));
+fn is_needed() -> bool {
+    session::settings().is_some_and(|settings| settings.signals != SignalSet::NONE)
+}
+
+/// Seldom is there one of the program's, so it is quicker to put that back than to ask first.
+fn replace(new: &stack_t, slot: &Slot) {
+    let old = exchange(new);
+    if old.ss_flags & libc::SS_DISABLE == 0 && old.ss_sp.addr() != slot.signal_stack() {
+        exchange(&old);
     }
 }
 
-pub fn take_back(session: &Session, slot: &Slot) {
-    if session.settings.signals != SignalSet::NONE
-        && exchange(None).ss_sp.addr() == slot.signal_stack()
-    {
-        exchange(Some(&NO_STACK));
+pub fn provide(slot: &Slot) {
+    if is_needed() {
+        let ss_sp = std::ptr::with_exposed_provenance_mut(slot.signal_stack());
+        replace(&stack_t { ss_sp, ss_flags: 0, ss_size: SIGNAL_STACK_BYTES }, slot);
+    }
+}
+
+pub fn take_back(slot: &Slot) {
+    if is_needed() {
+        replace(&NO_STACK, slot);
     }
 }
 
