@@ -38,9 +38,10 @@ impl TeamEnd {
     }
 }
 
-/// A region in progress, as its members see it. It fills one cache line.
+/// A region in progress, as its members see it. It fills one cache line, and is kept apart from the
+/// next, which CPUs fetch with it.
 #[derive(Default)]
-#[repr(C, align(64))]
+#[repr(C, align(128))]
 pub struct Team {
     /// For the runtime's adapter. The first is at the team's own address.
     pub notes: [Word; 3],
@@ -50,6 +51,19 @@ pub struct Team {
     /// The master's, in the teams that enclose this one.
     seat: Word,
     depth: Word,
+}
+
+impl Team {
+    #[inline(always)]
+    fn prefetch_to_write(&self) {
+        // SAFETY: it is only a hint.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!("prefetchw [{}]", in(reg) self, options(nostack, preserves_flags));
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("prfm pstl1keep, [{}]", in(reg) self, options(nostack, preserves_flags));
+        }
+    }
 }
 
 /// A place among all the threads of nested teams: a number below the product of their sizes.
@@ -81,23 +95,30 @@ struct Enclosing {
     activity: Word,
     region: Word,
     size: Word,
+    turn: Word,
 }
 
 #[derive(Default)]
 pub(crate) struct Teams {
-    led: [Team; DEEPEST_NESTING],
+    /// Two at each depth take turns, so that the next one's cache line can be won back in good time.
+    led: [[Team; 2]; DEEPEST_NESTING],
     enclosing: [Enclosing; DEEPEST_NESTING],
     depth: Word,
     generation: Word,
     seat: Word,
     /// One more than its number as a worker, or 0.
     team_slot: Word,
-    ends: &'static [[Word; 2]],
+    ends: Ends,
 }
+
+/// Workers read this, so it shares no cache line with what the master keeps writing.
+#[derive(Default)]
+#[repr(align(64))]
+struct Ends(&'static [[Word; 2]]);
 
 impl Teams {
     pub(super) fn new(ends: &'static [[Word; 2]]) -> Self {
-        Self { ends, ..Self::default() }
+        Self { ends: Ends(ends), ..Self::default() }
     }
 
     pub(super) fn leave_all(&self) {
@@ -114,8 +135,10 @@ impl Teams {
     }
 
     fn end(&self, depth: u64, size: u64) -> Option<&'static TeamEnd> {
-        let row =
-            self.ends.get(depth as usize * SIZES_TOLD_APART + size as usize % SIZES_TOLD_APART)?;
+        let row = self
+            .ends
+            .0
+            .get(depth as usize * SIZES_TOLD_APART + size as usize % SIZES_TOLD_APART)?;
         // SAFETY: `TeamEnd` is a transparent wrapper of a row.
         Some(unsafe { &*std::ptr::from_ref(row).cast::<TeamEnd>() })
     }
@@ -128,8 +151,12 @@ impl Slot {
         let teams = &self.teams;
         let depth = teams.depth.get();
         teams.depth.add(1);
-        let (team, enclosing) =
+        let (pair, enclosing) =
             (teams.led.get(depth as usize)?, teams.enclosing.get(depth as usize)?);
+        enclosing.turn.add(1);
+        let turn = enclosing.turn.get() as usize % 2;
+        let team = &pair[turn];
+        pair[1 - turn].prefetch_to_write();
         session::note_openmp();
         let region = if session::is_paused() { NO_REGION } else { region };
         enclosing.activity.set(self.activity() as u64);
@@ -196,11 +223,12 @@ impl Slot {
         let teams = &self.teams;
         let Some(depth) = teams.depth.get().checked_sub(1) else { return };
         teams.depth.set(depth);
-        let (Some(team), Some(enclosing)) =
+        let (Some(pair), Some(enclosing)) =
             (teams.led.get(depth as usize), teams.enclosing.get(depth as usize))
         else {
             return;
         };
+        let team = &pair[enclosing.turn.get() as usize % 2];
         teams.seat.set(team.seat.get());
         let activity = Activity::from_number(enclosing.activity.get());
         let (_, now) = self.switch(activity, enclosing.region.get() as usize);
