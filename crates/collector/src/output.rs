@@ -14,6 +14,7 @@ use rustix::io::Errno;
 use crate::identity::Identity;
 use crate::os::descriptors::Room;
 use crate::os::file::{File, write_all};
+use crate::os::message::{describe, say};
 use crate::os::signal_mask::without_io_signals;
 use crate::os::text::Buffer;
 use crate::os::{self, clock};
@@ -106,6 +107,11 @@ impl Destination {
                 let _ = fs::mkdir(path.as_c_str(), fs::Mode::from_raw_mode(0o777));
             }
         }
+    }
+
+    pub fn complain(&self, pid: i32, error: Errno) {
+        let (directory, cause) = (self.directory.display(), describe(error));
+        say(format_args!("cannot write the record of process {pid} in {directory}: {cause}"));
     }
 
     pub fn withdraw(&self, published: Published) {

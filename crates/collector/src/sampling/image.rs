@@ -9,9 +9,12 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use libc::{Elf64_Ehdr, Elf64_Phdr};
 use rustix::fs::{OFlags, fstat};
 
+use crate::image::build_id_in;
 use crate::os::Word;
 use crate::os::descriptors::Room;
 use crate::os::file::{self, File};
+
+const MOST_NOTE_BYTES: usize = 4096;
 
 // Those of `self` are empty once the main thread has ended.
 static MAPS: Kept = Kept::new(c"/proc/self/maps", c"/proc/thread-self/maps");
@@ -129,7 +132,7 @@ pub fn inspect(base: u64) -> Option<(u64, BuildId)> {
     let bias = base.wrapping_sub(address(first)?.wrapping_sub(first_offset));
     let build_id = segments(libc::PT_NOTE).find_map(|header| {
         let start = bias.wrapping_add(address(header)?);
-        let size = memory.field::<8>(header, offset_of!(Elf64_Phdr, p_memsz))?.min(4096);
+        let size = memory.field::<8>(header, offset_of!(Elf64_Phdr, p_memsz))?;
         let alignment = memory.field::<8>(header, offset_of!(Elf64_Phdr, p_align))?.clamp(4, 8);
         memory.build_id(start, size, alignment)
     });
@@ -157,19 +160,12 @@ impl Memory<'_> {
     }
 
     fn build_id(self, notes: u64, size: u64, alignment: u64) -> Option<BuildId> {
-        const NT_GNU_BUILD_ID: u64 = 3;
-        let mut offset = 0;
-        while offset < size {
-            let note = notes.checked_add(offset)?;
-            let [name, length, kind] = [0, 4, 8].map(|field| self.field::<4>(note, field));
-            let content = (12 + name?).next_multiple_of(alignment);
-            if kind? == NT_GNU_BUILD_ID && self.bytes(note + 12) == Some(*b"GNU\0") {
-                let mut id = BuildId { length: length? as usize, ..BuildId::default() };
-                self.fill(note + content, id.bytes.get_mut(..id.length)?)?;
-                return Some(id);
-            }
-            offset += (content + length?).next_multiple_of(alignment);
-        }
-        None
+        let mut buffer = [0; MOST_NOTE_BYTES];
+        let buffer = &mut buffer[..MOST_NOTE_BYTES.min(size as usize)];
+        self.fill(notes, buffer)?;
+        let found = build_id_in(buffer, alignment as usize)?;
+        let mut id = BuildId { length: found.len(), ..BuildId::default() };
+        id.bytes.get_mut(..found.len())?.copy_from_slice(found);
+        Some(id)
     }
 }

@@ -11,7 +11,7 @@ use super::render::{Occasion, has_tables};
 use super::state::State;
 use crate::os::descriptors::with_one_to_spare;
 use crate::os::gate::Pass;
-use crate::os::message::{describe, say};
+use crate::os::message::say;
 use crate::output::{Name, Published, Sink};
 use crate::thread::Slot;
 use crate::thread::ledger::{Look, Tenancy, Totals};
@@ -180,12 +180,7 @@ impl Session {
             }
             Err(error) => {
                 if !std::mem::replace(&mut state.complained, true) {
-                    let (directory, cause) =
-                        (self.destination.directory.display(), describe(error));
-                    say(format_args!(
-                        "cannot write the record of process {} in {directory}: {cause}",
-                        name.pid
-                    ));
+                    self.destination.complain(name.pid, error);
                 }
                 previous
             }

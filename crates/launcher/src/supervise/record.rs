@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use perfsuite_collector::environment::{self, Placement};
 use perfsuite_collector::identity::{Identity, Subject};
-use perfsuite_collector::os::message::{describe, say};
 use perfsuite_collector::output::{Destination, Name};
 use perfsuite_collector::{os, session, usage};
 use perfsuite_format::settings::variable;
@@ -73,12 +72,7 @@ impl Job<'_> {
                 writer.finish().map(drop)
             });
         if let Err(error) = published {
-            say(format_args!(
-                "cannot write the record of process {} in {}: {}",
-                end.pid,
-                destination.directory.display(),
-                describe(error)
-            ));
+            destination.complain(end.pid, error);
         }
     }
 }

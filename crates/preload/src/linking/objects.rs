@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libc::{Elf64_Phdr, dl_phdr_info};
 
+use perfsuite_collector::image::build_id_in;
+
 use super::DLCLOSE;
 use super::exports::Export;
 use super::next::{clear_error, symbol};
@@ -129,21 +131,6 @@ impl Object {
                 .then(|| unsafe { std::slice::from_raw_parts(start, segment.p_memsz as usize) })?;
             build_id_in(notes, segment.p_align.max(4) as usize)
         })
-    }
-}
-
-fn build_id_in(mut notes: &[u8], alignment: usize) -> Option<&[u8]> {
-    const NT_GNU_BUILD_ID: usize = 3;
-    loop {
-        let word = |index: usize| {
-            Some(u32::from_ne_bytes(*notes.get(index * 4..)?.first_chunk()?) as usize)
-        };
-        let (name_end, length, kind) = (12 + word(0)?, word(1)?, word(2)?);
-        let start = name_end.next_multiple_of(alignment);
-        if kind == NT_GNU_BUILD_ID && notes.get(12..name_end)? == b"GNU\0" {
-            return notes.get(start..start + length);
-        }
-        notes = notes.get((start + length).next_multiple_of(alignment)..)?;
     }
 }
 
