@@ -129,3 +129,13 @@ fn slow_a_file_system_that_hangs_does_not_keep_a_dying_process() {
     let outcome = built("stuck_disk").run(&format!("{} ./stuck_disk; echo $?", launcher()));
     assert_eq!((outcome.status.signal(), outcome.stdout), (None, format!("{}\n", 128 + SIGKILL)));
 }
+
+#[test]
+#[ignore = "slow: scripts/test-full.sh runs it"]
+fn slow_a_death_that_takes_long_once_the_record_is_written_is_not_cut_short() {
+    // As a large core dump does.
+    let delay = "strace -o /dev/null -e inject=rt_tgsigqueueinfo:delay_exit=22s";
+    let script =
+        format!("ulimit -c 0; {delay} {} ./deaths segfault; echo $? $((SECONDS > 20))", launcher());
+    assert_eq!(built("deaths").run(&script).stdout, format!("{} 1\n", 128 + libc::SIGSEGV));
+}

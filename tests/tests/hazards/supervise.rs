@@ -91,6 +91,21 @@ fn a_go_program_is_supervised_with_a_note() {
 }
 
 #[test]
+fn a_32_bit_program_is_supervised_with_a_note() {
+    let scratch = Scratch::new();
+    let source = project_root().join("tests/programs/hazards/exit_32.s");
+    let bare =
+        scratch.run(&format!("gcc -m32 -nostdlib -static -o old '{}' && ./old", source.display()));
+    if bare.status.code() != Some(7) {
+        return skipped("all", "this machine cannot build or run 32-bit x86 programs");
+    }
+    assert!(unharmed(&scratch, "@ ./old").stderr.contains("is built for another architecture"));
+    let records = Records::load(&scratch, "out");
+    assert_eq!(records.endings(), ["exit 7"]);
+    assert!(records.counts("task-clock")[0] > 0);
+}
+
+#[test]
 fn a_setuid_program_keeps_its_privilege_and_has_times_but_no_false_counts() {
     if !is_root() {
         return skipped("the setuid program", "only root can give a file away");
