@@ -1,10 +1,13 @@
 /* Prints the nanoseconds that one small thing takes: the median of several batches. */
 #include "../common.h"
+#include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #ifdef WITH_MPI
 #include <mpi.h>
 static void call_mpi(void) { MPI_Barrier(MPI_COMM_SELF); }
+static MPI_Request pending;
+static void poll_mpi(void) { MPI_Test(&pending, &(int){0}, MPI_STATUS_IGNORE); }
 #endif
 
 static void read_timer_twice(void)
@@ -16,11 +19,12 @@ static void read_timer_twice(void)
 #endif
 }
 
-static void run_region(void)
-{
-#pragma omp parallel num_threads(2)
-    __asm__ volatile("");
-}
+/* What GCC makes of an empty parallel region. */
+typedef void Parallel(void (*)(void *), void *, unsigned threads, unsigned flags);
+Parallel GOMP_parallel, *libgomps_own;
+static void empty(void *unused) { (void)unused; }
+static void run_region(void) { GOMP_parallel(empty, NULL, 2, 0); }
+static void run_region_unseen(void) { libgomps_own(empty, NULL, 2, 0); }
 
 static void *nothing(void *unused) { return unused; }
 static void create_and_join(void) { run_thread(nothing, 0); }
@@ -41,24 +45,55 @@ static void open_read_close(void)
 
 static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
 
+static double batch_of(void (*thing)(void), int times)
+{
+    double start = seconds_on(CLOCK_MONOTONIC);
+    for (int i = 0; i < times; i++)
+        thing();
+    return (seconds_on(CLOCK_MONOTONIC) - start) * 1e9 / times;
+}
+
+static void print_median(double *values, int count)
+{
+    qsort(values, count, sizeof *values, ascending);
+    printf("%f\n", values[count / 2]);
+}
+
 static void report(void (*thing)(void), int times)
 {
     double batches[9];
-    for (int batch = 0; batch < 9; batch++) {
-        double start = seconds_on(CLOCK_MONOTONIC);
-        for (int i = 0; i < times; i++)
-            thing();
-        batches[batch] = (seconds_on(CLOCK_MONOTONIC) - start) * 1e9 / times;
-    }
-    qsort(batches, 9, sizeof *batches, ascending);
-    printf("%f\n", batches[4]);
+    for (int batch = 0; batch < 9; batch++)
+        batches[batch] = batch_of(thing, times);
+    print_median(batches, 9);
+}
+
+/* A region's time differs more from process to process than by what a tool adds, so this takes
+ * turns between the function that a tool may have replaced and the runtime's own. */
+static void report_added_to_region(void)
+{
+    double added[51];
+    CHECK((libgomps_own = dlsym(dlopen("libgomp.so.1", RTLD_NOW | RTLD_NOLOAD), "GOMP_parallel")));
+    for (int pair = 0; pair < 51; pair++)
+        added[pair] = batch_of(run_region, 1000) - batch_of(run_region_unseen, 1000);
+    print_median(added, 51);
+}
+
+/* Prints the percentage of a busy quarter of a second that passes in gaps between its steps. */
+static void report_gaps(void)
+{
+    double start = seconds_on(CLOCK_MONOTONIC), last = start, lost = 0;
+    for (double now; (now = seconds_on(CLOCK_MONOTONIC)) < start + 0.25; last = now)
+        lost += now - last > 0.5e-6 ? now - last : 0;
+    printf("%f\n", 100 * lost / (last - start));
 }
 
 int main(int argc, char **argv)
 {
     if (MODE("timer")) report(read_timer_twice, 200000);
     if (MODE("region")) report(run_region, 20000);
+    if (MODE("added-to-region")) report_added_to_region();
     if (MODE("thread")) report(create_and_join, 100);
+    if (MODE("interrupted")) report_gaps();
     if (MODE("events")) {
         /* As in a measured process, the main thread's stay open. */
         open_event(PERF_COUNT_SW_TASK_CLOCK), open_event(PERF_COUNT_SW_PAGE_FAULTS);
@@ -66,7 +101,11 @@ int main(int argc, char **argv)
     }
 #ifdef WITH_MPI
     MPI_Init(&argc, &argv);
-    report(call_mpi, 50000);
+    MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, &pending);
+    if (MODE("call")) report(call_mpi, 50000);
+    if (MODE("poll")) report(poll_mpi, 1000000);
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
+    MPI_Wait(&pending, MPI_STATUS_IGNORE);
     MPI_Finalize();
 #endif
 }
