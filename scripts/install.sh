@@ -15,7 +15,11 @@ mkdir -p "$1"
 prefix=$(realpath "$1")
 cd "$(dirname "$0")/.."
 
-messages=$(cargo build --locked --profile "$profile" --package perfsuite-rs \
+# All of the API's entry points go in one object, so that a program which takes one from the static
+# library takes them all, and never some from the shared library, with a collector of their own.
+# In Cargo.toml this would make `cargo install` warn, since that does not build the API.
+one_object=profile.$profile.package.perfsuite-api.codegen-units=1
+messages=$(cargo build --locked --profile "$profile" --config "$one_object" --package perfsuite-rs \
   --package perfsuite-api --lib --bins --example manuals --message-format json-render-diagnostics)
 # The launcher's build script has built the libraries that it carries.
 carried=$(sed -n 's/.*"out_dir":"\([^"]*perfsuite-launcher[^"]*\)".*/\1/p' <<<"$messages")

@@ -183,11 +183,10 @@ fn slow_cargo_install_from_git_works_without_the_checkout() {
     let scratch = Scratch::new();
     let mut cargo = std::process::Command::new("cargo");
     cargo.args(["install", "--root", "root", "--target-dir", "build", "perfsuite-rs", "--git"]);
-    let status = cargo
-        .arg(format!("file://{}", project_root().display()))
-        .current_dir(scratch.path())
-        .status();
-    assert!(status.unwrap().success());
+    cargo.arg(format!("file://{}", project_root().display())).current_dir(scratch.path());
+    let installed = cargo.output().unwrap();
+    let messages = String::from_utf8_lossy(&installed.stderr);
+    assert!(installed.status.success() && !messages.contains("warning: profile"), "{messages}");
     scratch.ok("rm -r build");
     profiles_the_example(&scratch, "PATH=$PWD/root/bin:$PATH");
 }
