@@ -1,6 +1,8 @@
 /* Threads that begin and end in unusual ways. */
 #include "../common.h"
+#include <dirent.h>
 #include <limits.h>
+#include <sys/syscall.h>
 #include <threads.h>
 
 static pthread_barrier_t written;
@@ -31,6 +33,34 @@ static void write_in_handler(int signal) { write_watched(signal == SIGUSR1); }
 static void *meet_creator(void *unused) { pthread_barrier_wait(&written); sched_yield(); return unused; }
 static void *set_key(void *times) { pthread_setspecific(key, times); return NULL; }
 static void *exit_process(void *times) { writer(times); puts("exiting"); exit(0); }
+
+/* A collector of garbage, which stops the main thread and then waits for the newest to answer. */
+static _Atomic int stopped, answered, all_created;
+
+static void stop(int signal)
+{
+    for (stopped = signal; stopped;)
+        sched_yield();
+}
+
+static void answer(int signal) { answered = signal; }
+
+static void *collect(void *threads)
+{
+    while (!all_created) {
+        int newest = 0;
+        for (pthread_kill(main_thread, SIGUSR1); !stopped;)
+            sched_yield();
+        rewinddir(threads);
+        for (struct dirent *thread; (thread = readdir(threads));)
+            newest = atoi(thread->d_name);
+        for (answered = 0, syscall(SYS_tgkill, getpid(), newest, SIGUSR2); !answered;)
+            sched_yield();
+        stopped = 0;
+        usleep(100);
+    }
+    return NULL;
+}
 
 static void run_on_tiny_stack(void *(*routine)(void *), long argument)
 {
@@ -69,6 +99,15 @@ int main(int argc, char **argv)
             pthread_barrier_wait(&written);
             pthread_join(thread, NULL);
         }
+    } else if (MODE("stop-the-world")) {
+        main_thread = pthread_self();
+        signal(SIGUSR1, stop);
+        signal(SIGUSR2, answer);
+        pthread_t collector = start_thread(collect, (long)opendir("/proc/self/task"));
+        for (int i = 0; i < 200; i++)
+            start_thread(linger, 0);
+        all_created = 1;
+        pthread_join(collector, NULL);
     } else if (MODE("linger")) {
         pthread_barrier_init(&written, NULL, 4);
         for (int i = 1; i <= 3; i++)

@@ -56,6 +56,12 @@ fn racy_a_handler_that_runs_before_its_thread_has_begun_is_counted() {
     });
 }
 
+#[test]
+fn racy_a_new_thread_takes_signals_while_its_creator_is_stopped() {
+    let scratch = built("threads");
+    repeatedly(|| assert_each_once(&measured(&scratch, "@ ./threads stop-the-world"), 202));
+}
+
 fn short_threads(count: u64) {
     let scratch = built("threads");
     let records = measured(&scratch, &format!("ulimit -n 64; @ ./threads many {count}"));
