@@ -129,6 +129,13 @@ int main(int argc, char **argv)
 #pragma omp parallel num_threads(size) reduction(+ : result)
             work(80), result++;
         }
+    } else if (MODE("sit-out")) {
+        int sizes[] = {3, 2, 1, 2};
+        for (int step = 0; step < 4; step++) {
+#pragma omp parallel num_threads(sizes[step])
+            work(omp_get_thread_num() ? 0 : 100);
+            work(50);
+        }
     } else if (MODE("old-gcc")) {
         GOMP_parallel_start(old_region, &result, 2);
         old_region(&result);

@@ -149,6 +149,41 @@ fn a_workers_time_in_serial_parts_is_idle_and_not_a_wait() {
 }
 
 #[test]
+fn a_worker_waits_in_each_team_that_it_is_in_and_idles_through_the_others() {
+    let scratch = Scratch::new();
+    for (compiler, flags) in RUNTIMES {
+        Program::new("collect/constructs.c").compiler(compiler).flags(flags).build(&scratch);
+        scratch.ok("rm -rf out; OMP_WAIT_POLICY=passive psrun-preload -e none -o out/ ./constructs sit-out");
+        let records = Records::load(&scratch, "out");
+        // Together they are its life, so if one is too long the other is too short. libgomp ends the
+        // third thread when a smaller team starts.
+        for (slot, waits, idles) in [(1, 0.3, 0.3), (2, 0.1, 0.05)] {
+            let worker = records.only("team_slot", slot);
+            let [waited, idled] =
+                ["omp_wait_s", "omp_idle_s"].map(|key| total(worker.threads(), key));
+            assert!(
+                waited > waits - 0.04 && idled > idles - 0.01,
+                "{compiler} {flags}: worker {slot} waited {waited} s and idled {idled} s"
+            );
+        }
+    }
+}
+
+#[test]
+fn each_thread_of_nested_teams_has_a_slot_of_its_own() {
+    let scratch = Scratch::new();
+    for (compiler, flags) in RUNTIMES {
+        Program::new("collect/constructs.c").compiler(compiler).flags(flags).build(&scratch);
+        scratch.ok("rm -rf out; psrun-preload -e none -o out/ ./constructs nested");
+        let records = Records::load(&scratch, "out");
+        let mut slots: Vec<_> =
+            records.threads().iter().map(|thread| thread["team_slot"].as_u64()).collect();
+        slots.sort_unstable();
+        assert_eq!(slots, [0, 1, 2, 3].map(Some), "{compiler} {flags}");
+    }
+}
+
+#[test]
 fn a_runtime_that_we_cannot_see_into_has_unknown_waits_and_not_none() {
     let scratch = Scratch::new();
     Program::new("collect/imbalance.c").compiler("clang").flags("-fopenmp").build(&scratch);

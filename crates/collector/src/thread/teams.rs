@@ -3,7 +3,7 @@
 //! The master calls `fork`, `join` and `end_team`. A worker calls `join`, and then waits at the
 //! closing barrier until the master has ended the team; from then on it is idle.
 
-use std::sync::atomic::{AtomicPtr, Ordering, fence};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering, fence};
 
 use perfsuite_format::Role;
 
@@ -20,21 +20,29 @@ const DEEPEST_NESTING: usize = 8;
 const SIZES_TOLD_APART: usize = 64;
 pub(super) const TEAM_END_ROWS: usize = DEEPEST_NESTING * SIZES_TOLD_APART;
 
+/// The generations and ticks of the regions that a master has ended at one depth.
 #[repr(transparent)]
-pub struct TeamEnd([Word; 2]);
+pub(super) struct TeamEnds([[Word; 2]; SIZES_TOLD_APART]);
 
-impl TeamEnd {
-    fn publish(&self, generation: u64, tick: u64) {
-        self.0[1].set(tick);
-        fence(Ordering::Release);
-        self.0[0].set(generation);
+impl TeamEnds {
+    fn row(size: u64) -> usize {
+        size as usize % SIZES_TOLD_APART
     }
 
-    /// When that region ended, if it has; 0 if that is no longer known.
-    pub(super) fn tick_of(&self, generation: u64) -> Option<u64> {
-        let published = self.0[0].get();
+    fn publish(&self, size: u64, generation: u64, tick: u64) {
+        let [published, ended] = &self.0[Self::row(size)];
+        ended.set(tick);
+        fence(Ordering::Release);
+        published.set(generation);
+    }
+
+    /// When that region ended, if it has; 0 if that is no longer known. A `size` of 0 is any size.
+    pub fn tick_of(&self, size: u64, generation: u64) -> Option<u64> {
+        let rows = if size == 0 { &self.0[..] } else { &self.0[Self::row(size)..][..1] };
+        rows.iter().find(|[published, _]| published.get() >= generation)?;
         fence(Ordering::Acquire);
-        (published >= generation).then(|| if published == generation { self.0[1].get() } else { 0 })
+        let own = rows.iter().find(|[published, _]| published.get() == generation);
+        Some(own.map_or(0, |[_, ended]| ended.get()))
     }
 }
 
@@ -47,10 +55,12 @@ pub struct Team {
     pub notes: [Word; 3],
     master: AtomicPtr<Slot>,
     generation: Word,
-    region: Word,
+    /// When the master's region before this one ended, or 0. It spares a worker another cache miss.
+    previous_end: Word,
     /// The master's, in the teams that enclose this one.
     seat: Word,
-    depth: Word,
+    region: AtomicU32,
+    depth: AtomicU32,
 }
 
 impl Team {
@@ -105,7 +115,11 @@ pub(crate) struct Teams {
     enclosing: [Enclosing; DEEPEST_NESTING],
     depth: Word,
     generation: Word,
+    /// When the region of that generation ended, or 0.
+    latest_end: Word,
     seat: Word,
+    /// 1 while the seat takes no account of the size of the thread's own team.
+    size_untold: Word,
     /// One more than its number as a worker, or 0.
     team_slot: Word,
     ends: Ends,
@@ -128,23 +142,31 @@ impl Teams {
     pub(super) fn vacate(&self) {
         self.depth.set(0);
         self.seat.set(0);
+        self.size_untold.set(0);
     }
 
     pub fn team_slot(&self) -> Option<u32> {
         (self.team_slot.get() as u32).checked_sub(1)
     }
 
-    fn end(&self, depth: u64, size: u64) -> Option<&'static TeamEnd> {
-        let row = self
-            .ends
-            .0
-            .get(depth as usize * SIZES_TOLD_APART + size as usize % SIZES_TOLD_APART)?;
-        // SAFETY: `TeamEnd` is a transparent wrapper of a row.
-        Some(unsafe { &*std::ptr::from_ref(row).cast::<TeamEnd>() })
+    fn ends(&self, depth: u64) -> Option<&'static TeamEnds> {
+        let rows = self.ends.0.as_chunks::<SIZES_TOLD_APART>().0.get(depth as usize)?;
+        // SAFETY: `TeamEnds` is a transparent wrapper of so many rows.
+        Some(unsafe { &*std::ptr::from_ref(rows).cast::<TeamEnds>() })
     }
 }
 
 impl Slot {
+    /// Before a [`Slot::fork`], for a worker that may have joined its own team without its size.
+    #[inline]
+    pub fn learn_team_size(&self, ask: impl FnOnce() -> u32) {
+        let teams = &self.teams;
+        if teams.size_untold.get() != 0 {
+            teams.seat.set(Seat::unpack(teams.seat.get()).within(0, ask()).pack());
+            teams.size_untold.set(0);
+        }
+    }
+
     /// Starts the region that has the row `region`. Each call needs an [`Slot::end_team`].
     #[inline]
     pub fn fork(&'static self, region: usize) -> Option<&'static Team> {
@@ -164,37 +186,41 @@ impl Slot {
         teams.generation.add(1);
         team.master.store(std::ptr::from_ref(self).cast_mut(), Ordering::Relaxed);
         team.generation.set(teams.generation.get());
-        team.region.set(region as u64);
+        team.previous_end.set(teams.latest_end.get());
+        teams.latest_end.set(0);
         team.seat.set(teams.seat.get());
-        team.depth.set(depth);
+        team.region.store(region as u32, Ordering::Relaxed);
+        team.depth.store(depth as u32, Ordering::Relaxed);
         self.switch(Activity::OmpWait, region);
         Some(team)
     }
 
-    /// Starts this thread's share of the work, as number `index` of `size`.
+    /// Starts this thread's share of the work, as number `index` of `size`. Only the master has to
+    /// give the size.
     #[inline]
-    pub fn join(&self, team: &Team, index: u32, size: u32) {
+    pub fn join(&self, team: &Team, index: u32, size: Option<u32>) {
         // SAFETY: it is null or points to a slot, and slots live for ever.
         let Some(master) = (unsafe { team.master.load(Ordering::Relaxed).as_ref() }) else {
             return;
         };
-        let seat = Seat::unpack(team.seat.get()).within(index, size);
+        let seat = Seat::unpack(team.seat.get()).within(index, size.unwrap_or(1));
         self.teams.seat.set(seat.pack());
+        self.teams.size_untold.set(size.is_none().into());
+        let (depth, size) = (team.depth.load(Ordering::Relaxed), size.unwrap_or(0).into());
         if std::ptr::eq(master, self) {
-            if let Some(enclosing) = self.teams.enclosing.get(team.depth.get() as usize) {
-                enclosing.size.set(size.into());
+            if let Some(enclosing) = self.teams.enclosing.get(depth as usize) {
+                enclosing.size.set(size);
             }
         } else {
             if self.role() == Role::Worker {
                 self.become_openmp_worker();
             }
             self.teams.team_slot.set(u64::from(seat.number) + 1);
-            self.timeline.settle();
-            if let Some(end) = master.teams.end(team.depth.get(), size.into()) {
-                self.timeline.await_end(end, team.generation.get());
+            if let Some(ends) = master.teams.ends(depth.into()) {
+                self.timeline.await_end(ends, size, team.generation.get(), team.previous_end.get());
             }
         }
-        let region = team.region.get() as usize;
+        let region = team.region.load(Ordering::Relaxed) as usize;
         if let Some(row) = self.timeline.regions.get(region) {
             row[CALLS].add(1);
         }
@@ -232,8 +258,31 @@ impl Slot {
         teams.seat.set(team.seat.get());
         let activity = Activity::from_number(enclosing.activity.get());
         let (_, now) = self.switch(activity, enclosing.region.get() as usize);
-        if let Some(end) = teams.end(depth, enclosing.size.get()) {
-            end.publish(team.generation.get(), now);
+        if let Some(ends) = teams.ends(depth) {
+            ends.publish(enclosing.size.get(), team.generation.get(), now);
         }
+        if team.generation.get() == teams.generation.get() {
+            teams.latest_end.set(now);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_end_is_found_with_or_without_its_size_until_a_team_of_that_size_follows() {
+        let ends = TeamEnds(std::array::from_fn(|_| Default::default()));
+        let with_and_without =
+            |size, generation| [size, 0].map(|size| ends.tick_of(size, generation));
+        assert_eq!(with_and_without(4, 1), [None; 2]);
+        ends.publish(4, 1, 100);
+        ends.publish(2, 2, 200);
+        assert_eq!(with_and_without(4, 1), [Some(100); 2]);
+        assert_eq!(with_and_without(2, 2), [Some(200); 2]);
+        assert_eq!(with_and_without(4, 3), [None; 2]);
+        ends.publish(4, 3, 300);
+        assert_eq!(with_and_without(4, 1), [Some(0); 2]);
     }
 }

@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering, fence};
 use std::time::Duration;
 
-use super::teams::TeamEnd;
+use super::teams::TeamEnds;
 use crate::os::Word;
 use crate::os::clock::{self, proportion};
 use crate::session::sites;
@@ -49,7 +49,8 @@ pub struct Timeline {
     spent: [Word; 4],
     pub regions: &'static [[Word; 4]],
     /// The end of the parallel region that the thread last joined as a worker.
-    awaited: AtomicPtr<TeamEnd>,
+    awaited: AtomicPtr<TeamEnds>,
+    awaited_size: Word,
     awaited_generation: Word,
     checkpoint_due: Word,
     checkpoint: [Word; 4],
@@ -168,28 +169,48 @@ impl Timeline {
     }
 
     /// A worker hears nothing when its region ends, so it notes where the master will say so.
-    pub fn await_end(&self, end: &'static TeamEnd, generation: u64) {
+    /// It first settles its last region. `previous_end` is that of the generation before, or 0.
+    pub(super) fn await_end(
+        &self,
+        ends: &'static TeamEnds,
+        size: u64,
+        generation: u64,
+        previous_end: u64,
+    ) {
+        let awaited_previous = std::ptr::eq(self.awaited.load(Ordering::Relaxed), ends)
+            && self.awaited_generation.get() + 1 == generation;
+        if awaited_previous && previous_end != 0 {
+            self.idle_from(previous_end);
+        } else {
+            self.settle();
+        }
         self.change(|| {
-            self.awaited.store(std::ptr::from_ref(end).cast_mut(), Ordering::Relaxed);
+            self.awaited.store(std::ptr::from_ref(ends).cast_mut(), Ordering::Relaxed);
+            self.awaited_size.set(size);
             self.awaited_generation.set(generation);
         });
     }
 
     fn awaited_end(&self) -> Option<u64> {
         // SAFETY: it is null or points into a slot, and slots live for ever.
-        let end = unsafe { self.awaited.load(Ordering::Relaxed).as_ref()? };
-        end.tick_of(self.awaited_generation.get())
+        let ends = unsafe { self.awaited.load(Ordering::Relaxed).as_ref()? };
+        ends.tick_of(self.awaited_size.get(), self.awaited_generation.get())
     }
 
     /// If the awaited region is over, the thread has been idle since then. Returns whether it is.
     pub fn settle(&self) -> bool {
         let Some(end) = self.awaited_end() else { return self.activity() == Activity::OmpIdle };
+        self.idle_from(end);
+        true
+    }
+
+    #[inline]
+    fn idle_from(&self, end: u64) {
         self.change(|| {
             self.book_until(end);
             self.set(Activity::OmpIdle, NO_REGION);
             self.awaited.store(null_mut(), Ordering::Relaxed);
         });
-        true
     }
 
     /// `cpu_ns` is the thread's CPU time now.

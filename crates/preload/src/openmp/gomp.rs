@@ -123,6 +123,7 @@ fn fork(
         return None;
     }
     let master = followed_thread()?;
+    master.learn_team_size(|| ask(Number::omp_get_num_threads, || *function));
     let team = master.fork(regions::row(*function)).inspect(|&team| {
         team.notes[FUNCTION].set(*function as u64);
         team.notes[DATA].set(*data as u64);
@@ -133,13 +134,18 @@ fn fork(
 }
 
 #[inline(always)]
+fn ask(question: Number, caller: impl FnOnce() -> usize) -> u32 {
+    let address = real(question as usize, caller).address();
+    // SAFETY: the functions that are asked take nothing and return an int.
+    unsafe { std::mem::transmute::<usize, unsafe extern "C" fn() -> u32>(address)() }
+}
+
+#[inline(always)]
 fn join(slot: &Slot, team: &Team) {
-    let ask = |question: Number| {
-        let address = real(question as usize, || team.notes[FUNCTION].get() as usize).address();
-        // SAFETY: both functions take nothing and return an int.
-        unsafe { std::mem::transmute::<usize, unsafe extern "C" fn() -> u32>(address)() }
-    };
-    slot.join(team, ask(Number::omp_get_thread_num), ask(Number::omp_get_num_threads));
+    let outlined = || team.notes[FUNCTION].get() as usize;
+    let index = ask(Number::omp_get_thread_num, outlined);
+    // A worker that asked would take a cache line from the master, who would then wait to win it back.
+    slot.join(team, index, (index == 0).then(|| ask(Number::omp_get_num_threads, outlined)));
 }
 
 unsafe extern "C-unwind" fn run_member(team: &Team) {

@@ -119,7 +119,7 @@ extern "C" fn implicit_task(
         // SAFETY: it is 0 or what `parallel_begin` stored, which points into a slot and so lives for ever.
         && let Some(team) = unsafe { std::ptr::with_exposed_provenance::<Team>(region.get() as usize).as_ref() }
     {
-        slot.join(team, index, size);
+        slot.join(team, index, Some(size));
     }
 }
 
