@@ -3,11 +3,19 @@
 #include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
+
+/* The function of a library that is being timed, or what a tool has put in its place. */
+static void *function;
+
 #ifdef WITH_MPI
 #include <mpi.h>
-static void call_mpi(void) { MPI_Barrier(MPI_COMM_SELF); }
+static void call_mpi(void) { ((typeof(MPI_Barrier) *)function)(MPI_COMM_SELF); }
 static MPI_Request pending;
-static void poll_mpi(void) { MPI_Test(&pending, &(int){0}, MPI_STATUS_IGNORE); }
+static void poll_mpi(void) { ((typeof(MPI_Test) *)function)(&pending, &(int){0}, MPI_STATUS_IGNORE); }
+/* A tool that samples polls would take a batch that it cannot see for one long poll. */
+static void end_batch(void) { MPI_Barrier(MPI_COMM_SELF); }
+#else
+static void end_batch(void) {}
 #endif
 
 static void read_timer_twice(void)
@@ -21,10 +29,9 @@ static void read_timer_twice(void)
 
 /* What GCC makes of an empty parallel region. */
 typedef void Parallel(void (*)(void *), void *, unsigned threads, unsigned flags);
-Parallel GOMP_parallel, *libgomps_own;
+Parallel GOMP_parallel;
 static void empty(void *unused) { (void)unused; }
-static void run_region(void) { GOMP_parallel(empty, NULL, 2, 0); }
-static void run_region_unseen(void) { libgomps_own(empty, NULL, 2, 0); }
+static void run_region(void) { ((Parallel *)function)(empty, NULL, 2, 0); }
 
 static void *nothing(void *unused) { return unused; }
 static void create_and_join(void) { run_thread(nothing, 0); }
@@ -67,15 +74,19 @@ static void report(void (*thing)(void), int times)
     print_median(batches, 9);
 }
 
-/* A region's time differs more from process to process than by what a tool adds, so this takes
- * turns between the function that a tool may have replaced and the runtime's own. */
-static void report_added_to_region(void)
+/* A call's time differs more from process to process than by what a tool adds, so this takes turns
+ * between the function that a tool may have replaced and the library's own. */
+static void report_added(void (*thing)(void), int times, const char *library, const char *name)
 {
-    double added[51];
-    CHECK((libgomps_own = dlsym(dlopen("libgomp.so.1", RTLD_NOW | RTLD_NOLOAD), "GOMP_parallel")));
-    for (int pair = 0; pair < 51; pair++)
-        added[pair] = batch_of(run_region, 1000) - batch_of(run_region_unseen, 1000);
-    print_median(added, 51);
+    double added[101];
+    void *seen = dlsym(RTLD_DEFAULT, name), *own = dlsym(dlopen(library, RTLD_NOW | RTLD_NOLOAD), name);
+    CHECK(seen && own && seen != own);
+    for (int pair = 0; pair < 101; pair++) {
+        function = seen, added[pair] = batch_of(thing, times);
+        end_batch();
+        function = own, added[pair] -= batch_of(thing, times);
+    }
+    print_median(added, 101);
 }
 
 /* Prints the percentage of a busy quarter of a second that passes in gaps between its steps. */
@@ -90,8 +101,8 @@ static void report_gaps(void)
 int main(int argc, char **argv)
 {
     if (MODE("timer")) report(read_timer_twice, 200000);
-    if (MODE("region")) report(run_region, 20000);
-    if (MODE("added-to-region")) report_added_to_region();
+    if (MODE("region")) function = GOMP_parallel, report(run_region, 20000);
+    if (MODE("added-to-region")) report_added(run_region, 500, "libgomp.so.1", "GOMP_parallel");
     if (MODE("thread")) report(create_and_join, 100);
     if (MODE("interrupted")) report_gaps();
     if (MODE("events")) {
@@ -102,8 +113,8 @@ int main(int argc, char **argv)
 #ifdef WITH_MPI
     MPI_Init(&argc, &argv);
     MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, &pending);
-    if (MODE("call")) report(call_mpi, 50000);
-    if (MODE("poll")) report(poll_mpi, 1000000);
+    if (MODE("added-to-call")) report_added(call_mpi, 5000, "libmpi.so.40", "MPI_Barrier");
+    if (MODE("added-to-poll")) report_added(poll_mpi, 200000, "libmpi.so.40", "MPI_Test");
     MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
     MPI_Wait(&pending, MPI_STATUS_IGNORE);
     MPI_Finalize();

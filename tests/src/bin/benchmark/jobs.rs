@@ -53,7 +53,7 @@ impl Bench {
             rows.filter_map(|row| row[key].as_u64()).sum::<u64>() as f64 / f64::from(RANKS)
         };
         let polls = of_a_rank("mpi_calls", "untimed_calls");
-        let added = |kind| self.mpi_calls(kind).median(|[bare, ours]| ours - bare);
+        let added = |kind| self.mpi_calls(kind).median(|[added]| added);
         let steps = [
             ("timed MPI calls", of_a_rank("mpi_calls", "calls") - polls, added("call")),
             ("untimed polls", polls, added("poll")),

@@ -22,29 +22,24 @@ impl Bench {
         rounds.show("an empty PAPI program / ours", Noted, |[_, ours, _, papi]| papi / ours);
     }
 
-    /// The command that times one kind of MPI call under `tool`.
-    fn mpi_loop(tool: &str, kind: &str) -> String {
-        format!("{} {tool} ./mpi_loops {kind}", Mpi::Open.run(1))
+    /// The command that prints what `tool` adds to a `call` or a `poll`.
+    fn added_to_mpi(tool: &str, kind: &str) -> String {
+        format!("{} {tool} ./mpi_loops added-to-{kind}", Mpi::Open.run(1))
     }
 
-    /// A `call` or a `poll`, bare and under us.
-    pub fn mpi_calls(&self, kind: &str) -> Rounds<2> {
-        self.run_short(["", &self.ours].map(|tool| Self::mpi_loop(tool, kind)))
+    pub fn mpi_calls(&self, kind: &str) -> Rounds<1> {
+        self.run_short([Self::added_to_mpi(&self.ours, kind)])
     }
 
     pub fn mpi(&self) {
-        let [bare, ours, peer] =
-            ["", &self.ours, "eztrace -o out -t openmpi"].map(|tool| Self::mpi_loop(tool, "call"));
-        let rounds = self.run_short([TIMER, &bare, &ours, &peer]);
+        let [ours, peer] =
+            [&self.ours, "eztrace -o out -t openmpi"].map(|tool| Self::added_to_mpi(tool, "call"));
+        let rounds = self.run_short([TIMER, &ours, &peer]);
         rounds.show("two reads of the timer, ns", Noted, |[timer, ..]| timer);
-        rounds.show("added to an MPI call, ns", Noted, |[_, bare, ours, _]| ours - bare);
-        rounds
-            .show("… / two reads", AtMost(1.75), |[timer, bare, ours, _]| (ours - bare) / timer);
-        rounds.show("added by EZTrace / by us", AtLeast(6.0), |[_, bare, ours, peer]| {
-            (peer - bare) / (ours - bare)
-        });
-        self.mpi_calls("poll")
-            .show("added to one of many polls, ns", Noted, |[bare, ours]| ours - bare);
+        rounds.show("added to an MPI call, ns", Noted, |[_, ours, _]| ours);
+        rounds.show("… / two reads", AtMost(1.75), |[timer, ours, _]| ours / timer);
+        rounds.show("added by EZTrace / by us", AtLeast(6.0), |[_, ours, peer]| peer / ours);
+        self.mpi_calls("poll").show("added to one of many polls, ns", Noted, |[ours]| ours);
     }
 
     /// Two timer reads, a bare OpenMP region, and what we add to one.
