@@ -11,6 +11,7 @@ use perfsuite_events::{EventError, Host, Plan, Selection, plan, split_list};
 use perfsuite_format::settings::{Mode, NO_EVENTS, SettingError, Settings};
 use perfsuite_format::{Class, Counting, Domain, Reason};
 
+use crate::os::message::say;
 use crate::output::{LONGEST_PREFIX, split_output};
 use crate::sampling::{Request, Sampling};
 
@@ -98,6 +99,11 @@ impl Setup {
         let clauses = clauses.chain(self.sampling.as_ref().and_then(Sampling::shortfall));
         Some(clauses.collect::<Vec<_>>().join("; ")).filter(|line| !line.is_empty())
     }
+}
+
+/// Tells the user what [`Setup::explain`] found, when the measurement goes on regardless.
+pub fn note_unavailable(why: &str) {
+    say(format_args!("{why}; all else is still measured"));
 }
 
 fn explain_alike(events: &[(Reason, &str)]) -> String {

@@ -121,7 +121,7 @@ impl Report<'_> {
             started: scale.time(phase.began.saturating_sub(image.origin.ticks)),
             team_slot: None,
             mpi_margin: Duration::ZERO,
-            affinity: (!mask.is_empty()).then(|| cpu_list(mask)),
+            affinity: cpu_list(mask),
             usage: Some(usage),
             life: TimeSplit { wall, cpu, ..TimeSplit::default() },
             window: None,

@@ -72,12 +72,12 @@ pub fn number_after(text: &[u8], key: &str) -> Option<u64> {
     str::from_utf8(rest).ok()?.split_whitespace().next()?.parse().ok()
 }
 
-/// Set bits as the kernel lists CPUs: `0-3,8`.
-pub fn cpu_list(mask: &[u64]) -> impl Display {
+/// Set bits as the kernel lists CPUs: `0-3,8`. `None` if no bit is set.
+pub fn cpu_list(mask: &[u64]) -> Option<impl Display> {
     let is_set =
         move |cpu: usize| mask.get(cpu / 64).is_some_and(|word| word >> (cpu % 64) & 1 == 1);
-    let words = mask.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
-    fmt::from_fn(move |f| {
+    let words = mask.iter().rposition(|&word| word != 0)? + 1;
+    Some(fmt::from_fn(move |f| {
         let mut separator = "";
         for cpu in (0..words * 64).filter(|&cpu| is_set(cpu)) {
             if cpu == 0 || !is_set(cpu - 1) {
@@ -88,7 +88,7 @@ pub fn cpu_list(mask: &[u64]) -> impl Display {
             }
         }
         Ok(())
-    })
+    }))
 }
 
 #[cfg(test)]
@@ -97,9 +97,9 @@ mod tests {
 
     #[test]
     fn cpu_lists_join_runs_across_words() {
-        assert_eq!(cpu_list(&[0b1_0000_1111]).to_string(), "0-3,8");
-        assert_eq!(cpu_list(&[1 << 63 | 2, 0b1, 0]).to_string(), "1,63-64");
-        assert_eq!(cpu_list(&[0]).to_string(), "");
+        assert_eq!(cpu_list(&[0b1_0000_1111]).unwrap().to_string(), "0-3,8");
+        assert_eq!(cpu_list(&[1 << 63 | 2, 0b1, 0]).unwrap().to_string(), "1,63-64");
+        assert!(cpu_list(&[0]).is_none() && cpu_list(&[]).is_none());
     }
 
     #[test]

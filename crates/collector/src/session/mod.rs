@@ -21,7 +21,7 @@ use crate::os::gate::{self, Gated, Pass};
 use crate::os::message::say;
 use crate::os::{self, clock};
 use crate::output::Destination;
-use crate::setup::{Setup, SetupError, prepare_output};
+use crate::setup::{Setup, SetupError, note_unavailable, prepare_output};
 use crate::thread::ledger::Look;
 use crate::thread::{self, Shape, Slots};
 pub use render::event;
@@ -173,7 +173,7 @@ impl Session {
     pub fn note_unavailable_events(&self, placement: Placement) -> bool {
         let speaks = placement.speaks_for_job() && !self.noted_by_ancestor && !self.settings.quiet;
         let why = self.unavailable.get().and_then(Option::as_ref).filter(|_| speaks);
-        why.inspect(|why| say(format_args!("{why}; all else is still measured"))).is_some()
+        why.inspect(|why| note_unavailable(why)).is_some()
     }
 
     pub fn set_annotation(&self, text: &[u8]) {

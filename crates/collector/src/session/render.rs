@@ -150,7 +150,7 @@ impl Session {
             stands_for: entry.stands_for,
             started: scale.time(entry.started.saturating_sub(state.origin.ticks)),
             team_slot: if leads { Some(0) } else { totals.team_slot },
-            affinity: (!totals.affinity.is_empty()).then(|| cpu_list(totals.affinity)),
+            affinity: cpu_list(totals.affinity),
             usage: entry.usage(),
             life,
             mpi_margin: scale.time(entry.mpi_margin.total(Scope::Life)[0]),

@@ -146,8 +146,7 @@ impl Session {
                 if !self.record_ended_thread(pass, state, slot) {
                     self.fold(pass, state, slot);
                 }
-                slot.vacate();
-                slot.ledger.get(pass).entry.tenancy = Tenancy::Reserved;
+                vacate(pass, slot, Tenancy::Reserved);
                 self.slots.keep_spare(slot).inspect(|other| free(pass, state, other));
             }
         });
@@ -179,6 +178,7 @@ impl Session {
             self.slots.iter().filter(|&slot| !own.is_some_and(|own| std::ptr::eq(own, slot)));
         for slot in own.into_iter().chain(others) {
             let mut ledger = slot.ledger.get(pass);
+            // The thread that `with_one_to_spare` makes has the caller's slot, but is not the caller.
             let look = if ledger.entry.tid == caller { Look::FromWithin } else { look };
             ledger.advance(slot, open, look);
         }
@@ -192,11 +192,14 @@ fn makes_helpers() -> bool {
     thread::current().is_some_and(|creator| creator.is_in_mpi() || creator.role() == Role::Helper)
 }
 
-fn free(pass: &Pass, state: &mut State, slot: &'static Slot) {
+fn vacate(pass: &Pass, slot: &Slot, tenancy: Tenancy) {
     slot.vacate();
-    let entry = &mut slot.ledger.get(pass).entry;
-    entry.tenancy = Tenancy::Free;
-    entry.next_free = state.free.replace(slot);
+    slot.ledger.get(pass).entry.tenancy = tenancy;
+}
+
+fn free(pass: &Pass, state: &mut State, slot: &'static Slot) {
+    vacate(pass, slot, Tenancy::Free);
+    slot.ledger.get(pass).entry.next_free = state.free.replace(slot);
 }
 
 fn add_thread(sums: &Slot, sums_ledger: &mut Ledger, slot: &Slot, ledger: &Ledger) {

@@ -136,12 +136,17 @@ impl Inside {
     pub fn slot(&self) -> &'static Slot {
         self.0
     }
+
+    #[inline(always)]
+    fn end(&self) {
+        self.0.in_mpi.set(EVER);
+    }
 }
 
 impl Drop for Inside {
     #[inline(always)]
     fn drop(&mut self) {
-        self.0.in_mpi.set(EVER);
+        self.end();
     }
 }
 
@@ -176,7 +181,7 @@ impl InMpi {
     pub fn leave(self) -> u64 {
         let this = std::mem::ManuallyDrop::new(self);
         let now = this.book();
-        drop(Inside(this.inside.0));
+        this.inside.end();
         now
     }
 

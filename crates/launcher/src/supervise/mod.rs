@@ -12,8 +12,7 @@ use perfsuite_collector::counters::{Counters, Target};
 use perfsuite_collector::environment;
 use perfsuite_collector::image::Obstacle;
 use perfsuite_collector::os::clock;
-use perfsuite_collector::os::message::say;
-use perfsuite_collector::setup::Setup;
+use perfsuite_collector::setup::{Setup, note_unavailable};
 use perfsuite_format::settings::{Settings, variable};
 use perfsuite_format::{Reading, Reason};
 
@@ -41,7 +40,7 @@ impl Job<'_> {
         let failures = self.readings(&counters).into_iter().map(failure_to_open);
         let speaks = speaks(self.settings) && environment::text(variable::LAUNCH_NOTED).is_none();
         if let Some(why) = self.setup.explain(failures).filter(|_| speaks) {
-            say(format_args!("{why}; all else is still measured"));
+            note_unavailable(&why);
         }
         let (started, origin) = (clock::since_epoch(), std::time::Instant::now());
         let ran = child.release();
