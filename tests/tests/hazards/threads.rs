@@ -64,11 +64,14 @@ fn racy_a_new_thread_takes_signals_while_its_creator_is_stopped() {
 
 fn short_threads(count: u64) {
     let scratch = built("threads");
-    let records = measured(&scratch, &format!("ulimit -n 64; @ ./threads many {count}"));
-    assert_eq!(records.threads().len(), 1 + 1024 + 1);
-    assert_eq!(records.writes().iter().sum::<u64>(), 10 + count);
-    assert_eq!(records.only("stands_for", count - 1024).writes(), [count - 1024]);
-    assert!(scratch.list("out")[0].metadata().unwrap().len() < 2 << 20);
+    // The first leaves us descriptors for exactly two threads.
+    for limits in ["ulimit -n 24", "ulimit -n 4096; ulimit -Sn 1024"] {
+        let records = measured(&scratch, &format!("{limits}; @ ./threads many {count}"));
+        assert_eq!(records.threads().len(), 1 + 1024 + 1);
+        assert_eq!(records.writes().iter().sum::<u64>(), 10 + count);
+        assert_eq!(records.only("stands_for", count - 1024).writes(), [count - 1024]);
+        assert!(scratch.list("out")[0].metadata().unwrap().len() < 2 << 20);
+    }
 }
 
 #[test]

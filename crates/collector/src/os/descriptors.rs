@@ -19,7 +19,10 @@ use super::{Word, memory};
 const HIGHEST_FLOOR: u64 = 32_768;
 const FLOOR_UNDER_HUGE_LIMITS: u64 = 8_192;
 const MOST_ABOVE_SOFT_LIMIT: u64 = 100_003;
+/// With so many numbers to ourselves, nobody misses those of one more thread.
+const AMPLE_ROOM: u64 = 1_024;
 
+static LATEST_ROOM: Word = Word::new(0);
 /// While the limit is raised: what it was raised to, and from. For a child forked at that moment.
 static RAISED_TO: Word = Word::new(0);
 static RAISED_FROM: Word = Word::new(0);
@@ -63,6 +66,8 @@ impl Room {
             let to = Rlimit { current: Some(ceiling), ..limit };
             Some(Raised { from: prlimit(None, Resource::Nofile, to).ok()?, to })
         });
+        let ceiling = raised.as_ref().and(raise_to).unwrap_or(soft);
+        LATEST_ROOM.set(ceiling.saturating_sub(floor));
         Self { floor: floor as i32, raised }
     }
 
@@ -82,6 +87,10 @@ impl Drop for Room {
             let _ = prlimit(None, Resource::Nofile, found);
         }
     }
+}
+
+pub fn room_is_ample() -> bool {
+    LATEST_ROOM.get() >= AMPLE_ROOM
 }
 
 /// Runs `work` where it can open a file, even if the program has used up its descriptors: then it
