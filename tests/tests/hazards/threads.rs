@@ -75,6 +75,13 @@ fn short_threads(count: u64) {
 }
 
 #[test]
+fn the_last_free_descriptors_serve_one_thread_after_another() {
+    // Our 1,536 descriptors are three each for the main thread, 510 that linger, and one more.
+    let records = measured(&built("threads"), "ulimit -n 6144; @ ./threads many 10 510");
+    assert_eq!(records.writes().iter().sum::<u64>(), 10 + 10);
+}
+
+#[test]
 fn ended_threads_past_the_limit_fold_into_one_entry() {
     short_threads(3000);
 }

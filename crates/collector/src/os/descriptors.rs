@@ -19,10 +19,12 @@ use super::{Word, memory};
 const HIGHEST_FLOOR: u64 = 32_768;
 const FLOOR_UNDER_HUGE_LIMITS: u64 = 8_192;
 const MOST_ABOVE_SOFT_LIMIT: u64 = 100_003;
-/// With so many numbers to ourselves, nobody misses those of one more thread.
+/// With so many numbers to spare, nobody misses those of one more thread.
 const AMPLE_ROOM: u64 = 1_024;
 
-static LATEST_ROOM: Word = Word::new(0);
+/// Of the latest room, and the highest number that any room has given out.
+static CEILING: Word = Word::new(0);
+static HIGHEST: Word = Word::new(0);
 /// While the limit is raised: what it was raised to, and from. For a child forked at that moment.
 static RAISED_TO: Word = Word::new(0);
 static RAISED_FROM: Word = Word::new(0);
@@ -66,14 +68,15 @@ impl Room {
             let to = Rlimit { current: Some(ceiling), ..limit };
             Some(Raised { from: prlimit(None, Resource::Nofile, to).ok()?, to })
         });
-        let ceiling = raised.as_ref().and(raise_to).unwrap_or(soft);
-        LATEST_ROOM.set(ceiling.saturating_sub(floor));
+        CEILING.set(raised.as_ref().and(raise_to).unwrap_or(soft));
         Self { floor: floor as i32, raised }
     }
 
     /// A copy of `file` under a number of ours.
     pub fn lift(&self, file: &File) -> Result<File, Errno> {
-        fcntl_dupfd_cloexec(file.as_fd(), self.floor).map(|fd| File::own(fd.into_raw_fd()))
+        let fd = fcntl_dupfd_cloexec(file.as_fd(), self.floor)?.into_raw_fd();
+        HIGHEST.set(HIGHEST.get().max(fd as u64));
+        Ok(File::own(fd))
     }
 }
 
@@ -90,7 +93,7 @@ impl Drop for Room {
 }
 
 pub fn room_is_ample() -> bool {
-    LATEST_ROOM.get() >= AMPLE_ROOM
+    CEILING.get() > HIGHEST.get() + AMPLE_ROOM
 }
 
 /// Runs `work` where it can open a file, even if the program has used up its descriptors: then it
