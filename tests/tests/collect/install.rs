@@ -123,24 +123,40 @@ fn every_command_has_a_man_page_and_completions() {
         ("psinv", "--selftest"),
         ("pscheck", "compare"),
     ] {
-        assert!(
-            scratch.ok(&format!("MANWIDTH=200 man {command}")).stdout.contains(option),
-            "{command}"
-        );
-        let complete = format!(
-            ". $PS_ROOT/share/bash-completion/completions/{command}; COMP_WORDS=({command} {start}); COMP_CWORD=1
-             $(complete -p {command} | grep -o '_[^ ]*') {command} {start} {command}; echo $COMPREPLY",
-            start = &option[..option.len() - 1]
-        );
-        assert_eq!(scratch.ok(&complete).stdout.trim(), option);
+        let page = scratch.ok(&format!("MANWIDTH=200 man {command}")).stdout;
+        assert!(page.contains(option) && page.contains("SEE ALSO"), "{page}");
+        assert_eq!(completed(&scratch, command, &option[..option.len() - 1]), option);
     }
+    assert_eq!(completed(&scratch, "psrun", "-d k"), "kernel");
+    assert!(scratch.ok("man pscheck-compare").stdout.contains("--limit"));
+}
+
+/// What bash offers first for the last of `words`.
+fn completed(scratch: &Scratch, command: &str, words: &str) -> String {
+    let script = format!(
+        ". $PS_ROOT/share/bash-completion/completions/{command}
+         COMP_WORDS=({command} {words}); COMP_CWORD=$((${{#COMP_WORDS[*]}} - 1))
+         $(complete -p {command} | grep -o '_[^ ]*') {command} ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}
+         echo $COMPREPLY"
+    );
+    scratch.ok(&script).stdout.trim().to_owned()
 }
 
 #[test]
-fn the_modulefile_finds_its_tree_through_a_link() {
-    let script = "root=$PS_ROOT; unset PS_ROOT; PATH=/usr/bin:/bin; . /usr/share/modules/init/bash
+fn the_installed_manual_has_every_file_that_it_links_to() {
+    let script = r"cd $PS_ROOT/share/doc/perfsuite-rs; for page in *.md docs/*.md; do
+        for link in $(grep -oP '\]\(\K[^)#:]+(?=[)#])' $page); do ls $(dirname $page)/$link; done; done";
+    let listed = Scratch::new().ok(script);
+    assert!(listed.stdout.contains("docs/install.md") && listed.stderr.is_empty(), "{listed:?}");
+}
+
+#[test]
+fn the_modulefile_finds_its_tree_through_a_link_and_hides_no_man_page() {
+    let script = "root=$PS_ROOT; unset PS_ROOT MANPATH; PATH=/usr/bin:/bin; . /usr/share/modules/init/bash
         mkdir -p site/perfsuite-rs; ln -s $root/share/modulefiles/perfsuite-rs site/perfsuite-rs/1
-        module use $PWD/site; module load perfsuite-rs; test $PS_ROOT = $root; psrun -e none -o out/ true";
+        module use $PWD/site; module load perfsuite-rs; test $PS_ROOT = $root; psrun -e none -o out/ true
+        mkdir -p other/{bin,man/man1}; touch other/man/man1/other.1; PATH=$PATH:$PWD/other/bin
+        man -w psrun; man -w other";
     let scratch = Scratch::new();
     scratch.ok(script);
     assert_eq!(scratch.list("out").len(), 1);

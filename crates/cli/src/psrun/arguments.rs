@@ -23,8 +23,15 @@ pub fn command(mode: Mode) -> clap::Command {
     Arguments::command().name(name).about(about)
 }
 
+const NOTES: &str = "\
+Read the files with psprocess. An option sets the variable in brackets. Without an option, PS_HWPC=off \
+measures nothing, PS_RUN_ID names the run, and PS_DEBUG=on prints the name of each file written.
+
+Exit status: the program's; 125 for the launcher's own errors; 126 if the program cannot be run; 127 if \
+it is not found.";
+
 #[derive(Debug, Default, Parser, PartialEq)]
-#[command(version, args_override_self = true, after_help = "Read the files with psprocess.")]
+#[command(version, args_override_self = true, after_help = NOTES)]
 pub struct Arguments {
     /// Count these events: PAPI presets, perf's names, rNNNN, pmu/term=…/, mem:0xADDR:w, or none [PS_EVENTS]
     #[arg(short, long, value_name = "A,B", conflicts_with = "config", value_parser = event_list)]
