@@ -21,6 +21,15 @@ static void old_region(void *result)
     __atomic_fetch_add((long *)result, 1, __ATOMIC_RELAXED);
 }
 
+static void *lead_team(void *unused)
+{
+#pragma omp parallel num_threads(2)
+    work(omp_get_thread_num() ? 50 : 200);
+    return unused;
+}
+
+__attribute__((weak)) void inner_region(void);
+
 int main(int argc, char **argv)
 {
     long result = 0, cells[5] = {0};
@@ -136,6 +145,14 @@ int main(int argc, char **argv)
             work(omp_get_thread_num() ? 0 : 100);
             work(50);
         }
+    } else if (MODE("leaders")) {
+        for (int round = 0; round < 2; round++) {
+            pthread_t leaders[] = {start_thread(lead_team, 0), start_thread(lead_team, 0)};
+            pthread_join(leaders[0], NULL), pthread_join(leaders[1], NULL);
+        }
+    } else if (MODE("two-runtimes")) {
+#pragma omp parallel
+        inner_region();
     } else if (MODE("old-gcc")) {
         GOMP_parallel_start(old_region, &result, 2);
         old_region(&result);

@@ -169,17 +169,42 @@ fn a_worker_waits_in_each_team_that_it_is_in_and_idles_through_the_others() {
     }
 }
 
+/// The slots of the threads that had one, each once.
+fn slots(records: &Records) -> Vec<u64> {
+    let slots = records.threads().iter().filter_map(|thread| thread["team_slot"].as_u64());
+    slots.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
 #[test]
 fn each_thread_of_nested_teams_has_a_slot_of_its_own() {
     let scratch = Scratch::new();
     for (compiler, flags) in RUNTIMES {
         Program::new("collect/constructs.c").compiler(compiler).flags(flags).build(&scratch);
         scratch.ok("rm -rf out; psrun-preload -e none -o out/ ./constructs nested");
-        let records = Records::load(&scratch, "out");
-        let mut slots: Vec<_> =
-            records.threads().iter().map(|thread| thread["team_slot"].as_u64()).collect();
-        slots.sort_unstable();
-        assert_eq!(slots, [0, 1, 2, 3].map(Some), "{compiler} {flags}");
+        assert_eq!(slots(&Records::load(&scratch, "out")), [0, 1, 2, 3], "{compiler} {flags}");
+    }
+    let library = Program::new("collect/inner_region.c").compiler("clang");
+    library.flags("-fopenmp -shared -fPIC").named("inner.so").build(&scratch);
+    let program = Program::new("collect/constructs.c");
+    program.flags("-fopenmp -Wl,--no-as-needed ./inner.so").build(&scratch);
+    scratch.ok("rm -rf out; psrun-preload -e none -o out/ ./constructs two-runtimes");
+    assert_eq!(slots(&Records::load(&scratch, "out")), [0, 1, 2, 3]);
+}
+
+#[test]
+fn teams_that_other_threads_lead_count_side_by_side_and_one_after_another() {
+    let scratch = Scratch::new();
+    for (compiler, flags) in RUNTIMES {
+        Program::new("collect/constructs.c").compiler(compiler).flags(flags).build(&scratch);
+        let launch = "OMP_WAIT_POLICY=passive psrun-preload -e none -o out/";
+        let outcome = scratch.ok(&format!("rm -rf out; {launch} ./constructs leaders"));
+        let (records, worked) =
+            (Records::load(&scratch, "out"), outcome.stderr.trim().parse::<f64>().unwrap());
+        assert_eq!(slots(&records), [0, 10_000, 10_001, 20_000, 20_001], "{compiler} {flags}");
+        // The main thread only waits, so there are four places; 0.625 as designed.
+        let expected = worked / (4.0 * records.0["job"]["wall_s"].as_f64().unwrap());
+        let found = records.0["efficiency"]["parallel"].as_f64().unwrap();
+        assert!((found - expected).abs() < 0.05, "{compiler} {flags}: {found}, not {expected}");
     }
 }
 

@@ -70,6 +70,24 @@ fn threads_that_share_a_slot_add_up_to_no_more_than_the_window() {
 }
 
 #[test]
+fn a_main_thread_counts_beside_another_leader_only_if_it_runs() {
+    let with_main_on_cpu = |cpu| {
+        let main = Made::process("app", 7, 10.0).thread(Role::Main, [0.0; 3]);
+        let mut process = last_thread(main, |thread| thread.life.cpu = time(cpu));
+        for (slot, idle) in [(10_000, 0.0), (10_001, 8.0)] {
+            let member = process.thread(Role::OpenMp, [0.0, 0.0, idle]);
+            process = last_thread(member, |thread| thread.team_slot = Some(slot));
+        }
+        job([process]).json("job")
+    };
+    for (cpu, parallel) in [(0.5, 12.0 / 20.0), (10.0, 22.0 / 30.0)] {
+        let report = with_main_on_cpu(cpu);
+        assert_near(&report["efficiency"]["parallel"], parallel);
+        assert_eq!(column(&report["advice"], "kind"), json!(["serial"]));
+    }
+}
+
+#[test]
 fn without_openmp_workers_count_by_cpu_time_and_follow_one_another() {
     let worker = |process: Made, started: f64| {
         last_thread(process.thread(Role::Worker, [0.0; 3]), |thread| {

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering, fence};
 use perfsuite_format::Role;
 
 use super::Slot;
+use super::seats::{Seat, Seating, Size};
 use super::timeline::{Activity, CALLS, NO_REGION};
 use crate::os::Word;
 use crate::session;
@@ -76,29 +77,6 @@ impl Team {
     }
 }
 
-/// A place among all the threads of nested teams: a number below the product of their sizes.
-#[derive(Clone, Copy)]
-struct Seat {
-    number: u32,
-    of: u32,
-}
-
-impl Seat {
-    /// Zero stands for a thread in no team.
-    fn unpack(word: u64) -> Self {
-        Self { number: word as u32, of: ((word >> 32) as u32).max(1) }
-    }
-
-    fn pack(self) -> u64 {
-        u64::from(self.of) << 32 | u64::from(self.number)
-    }
-
-    fn within(self, index: u32, size: u32) -> Self {
-        let number = self.number.wrapping_add(index.wrapping_mul(self.of));
-        Self { number, of: self.of.wrapping_mul(size) }
-    }
-}
-
 /// What a master alone needs to know of a region.
 #[derive(Default)]
 struct Enclosing {
@@ -117,10 +95,8 @@ pub(crate) struct Teams {
     generation: Word,
     /// When the region of that generation ended, or 0.
     latest_end: Word,
-    seat: Word,
-    /// 1 while the seat takes no account of the size of the thread's own team.
-    size_untold: Word,
-    /// One more than its number as a worker, or 0.
+    seating: Seating,
+    /// One more than the number of its latest seat, or 0. The main thread's stays 0.
     team_slot: Word,
     ends: Ends,
 }
@@ -141,8 +117,7 @@ impl Teams {
 
     pub(super) fn vacate(&self) {
         self.depth.set(0);
-        self.seat.set(0);
-        self.size_untold.set(0);
+        self.seating.vacate();
     }
 
     pub fn team_slot(&self) -> Option<u32> {
@@ -157,16 +132,6 @@ impl Teams {
 }
 
 impl Slot {
-    /// Before a [`Slot::fork`], for a worker that may have joined its own team without its size.
-    #[inline]
-    pub fn learn_team_size(&self, ask: impl FnOnce() -> u32) {
-        let teams = &self.teams;
-        if teams.size_untold.get() != 0 {
-            teams.seat.set(Seat::unpack(teams.seat.get()).within(0, ask()).pack());
-            teams.size_untold.set(0);
-        }
-    }
-
     /// Starts the region that has the row `region`. Each call needs an [`Slot::end_team`].
     #[inline]
     pub fn fork(&'static self, region: usize) -> Option<&'static Team> {
@@ -180,6 +145,9 @@ impl Slot {
         let team = &pair[turn];
         pair[1 - turn].prefetch_to_write();
         session::note_openmp();
+        if self.role() == Role::Worker {
+            teams.seating.take_block();
+        }
         let region = if session::is_paused() { NO_REGION } else { region };
         enclosing.activity.set(self.activity() as u64);
         enclosing.region.set(self.timeline.region() as u64);
@@ -188,28 +156,32 @@ impl Slot {
         team.generation.set(teams.generation.get());
         team.previous_end.set(teams.latest_end.get());
         teams.latest_end.set(0);
-        team.seat.set(teams.seat.get());
+        team.seat.set(teams.seating.as_master().pack());
         team.region.store(region as u32, Ordering::Relaxed);
         team.depth.store(depth as u32, Ordering::Relaxed);
         self.switch(Activity::OmpWait, region);
         Some(team)
     }
 
-    /// Starts this thread's share of the work, as number `index` of `size`. Only the master has to
-    /// give the size.
+    /// Starts this thread's share of the work, as number `index` of `size`. The master has to
+    /// know the size.
     #[inline]
-    pub fn join(&self, team: &Team, index: u32, size: Option<u32>) {
+    pub fn join(&self, team: &Team, index: u32, size: Size) {
         // SAFETY: it is null or points to a slot, and slots live for ever.
         let Some(master) = (unsafe { team.master.load(Ordering::Relaxed).as_ref() }) else {
             return;
         };
-        let seat = Seat::unpack(team.seat.get()).within(index, size.unwrap_or(1));
-        self.teams.seat.set(seat.pack());
-        self.teams.size_untold.set(size.is_none().into());
-        let (depth, size) = (team.depth.load(Ordering::Relaxed), size.unwrap_or(0).into());
+        let seat = self.teams.seating.sit(Seat::unpack(team.seat.get()), index, size);
+        let size = if let Size::Known(size) = size { size.into() } else { 0 };
+        let depth = team.depth.load(Ordering::Relaxed);
         if std::ptr::eq(master, self) {
             if let Some(enclosing) = self.teams.enclosing.get(depth as usize) {
                 enclosing.size.set(size);
+            }
+            // One that only ever runs regions alone stays what it was, such as a thread of a pool.
+            if size > 1 && self.role() == Role::Worker {
+                self.set_role(Role::OpenMp);
+                self.teams.team_slot.set(u64::from(seat.number) + 1);
             }
         } else {
             if self.role() == Role::Worker {
@@ -255,7 +227,7 @@ impl Slot {
             return;
         };
         let team = &pair[enclosing.turn.get() as usize % 2];
-        teams.seat.set(team.seat.get());
+        teams.seating.return_to(Seat::unpack(team.seat.get()));
         let activity = Activity::from_number(enclosing.activity.get());
         let (_, now) = self.switch(activity, enclosing.region.get() as usize);
         if let Some(ends) = teams.ends(depth) {

@@ -5,6 +5,10 @@ use std::time::Duration;
 use super::{Reading, Status, Text};
 use crate::keywords;
 
+/// A thread other than the main one that leads OpenMP teams has a multiple of this as its slot, and
+/// its workers have the slots that follow.
+pub const SLOTS_OF_A_LEADER: u32 = 10_000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Thread<S = Text> {
     pub role: Role,
@@ -13,8 +17,8 @@ pub struct Thread<S = Text> {
     pub stands_for: u64,
     /// Since the start of the process.
     pub started: Duration,
-    /// Its number in the outermost OpenMP team that it last worked for. Threads that follow
-    /// one another, or belong to a nested team, share a slot.
+    /// Its latest place in an OpenMP team, or in nested ones. Threads that follow one another share
+    /// a slot. See also [`SLOTS_OF_A_LEADER`].
     pub team_slot: Option<u32>,
     /// The CPUs on which it was last allowed to run, such as `0-3,8`.
     pub affinity: Option<S>,

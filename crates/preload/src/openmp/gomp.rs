@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use perfsuite_collector::os::text::Buffer;
 use perfsuite_collector::thread::teams::Team;
-use perfsuite_collector::thread::{self, Activity, Slot};
+use perfsuite_collector::thread::{self, Activity, Size, Slot};
 
 use super::{OMPT_RUNTIME_SYMBOL, followed_thread, ompt, regions, tasks};
 use crate::linking::objects::is_ours;
@@ -123,7 +123,6 @@ fn fork(
         return None;
     }
     let master = followed_thread()?;
-    master.learn_team_size(|| ask(Number::omp_get_num_threads, || *function));
     let team = master.fork(regions::row(*function)).inspect(|&team| {
         team.notes[FUNCTION].set(*function as u64);
         team.notes[DATA].set(*data as u64);
@@ -134,18 +133,17 @@ fn fork(
 }
 
 #[inline(always)]
-fn ask(question: Number, caller: impl FnOnce() -> usize) -> u32 {
-    let address = real(question as usize, caller).address();
-    // SAFETY: the functions that are asked take nothing and return an int.
-    unsafe { std::mem::transmute::<usize, unsafe extern "C" fn() -> u32>(address)() }
-}
-
-#[inline(always)]
 fn join(slot: &Slot, team: &Team) {
-    let outlined = || team.notes[FUNCTION].get() as usize;
-    let index = ask(Number::omp_get_thread_num, outlined);
-    // A worker that asked would take a cache line from the master, who would then wait to win it back.
-    slot.join(team, index, (index == 0).then(|| ask(Number::omp_get_num_threads, outlined)));
+    let [index, size] = [Number::omp_get_thread_num, Number::omp_get_num_threads].map(|question| {
+        let address = real(question as usize, || team.notes[FUNCTION].get() as usize).address();
+        // SAFETY: both functions take nothing and return an int.
+        unsafe { std::mem::transmute::<usize, extern "C" fn() -> u32>(address) }
+    });
+    match index() {
+        0 => slot.join(team, 0, Size::Known(size())),
+        // A worker that asked would take a cache line from the master, who would wait to win it back.
+        index => slot.join(team, index, Size::Ask(size)),
+    }
 }
 
 unsafe extern "C-unwind" fn run_member(team: &Team) {

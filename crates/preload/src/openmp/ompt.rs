@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_uint};
 
 use perfsuite_collector::thread::teams::Team;
-use perfsuite_collector::thread::{Activity, Slot};
+use perfsuite_collector::thread::{Activity, Size, Slot};
 use perfsuite_collector::{environment, session};
 
 use super::{followed_thread, regions};
@@ -119,7 +119,7 @@ extern "C" fn implicit_task(
         // SAFETY: it is 0 or what `parallel_begin` stored, which points into a slot and so lives for ever.
         && let Some(team) = unsafe { std::ptr::with_exposed_provenance::<Team>(region.get() as usize).as_ref() }
     {
-        slot.join(team, index, Some(size));
+        slot.join(team, index, Size::Known(size));
     }
 }
 

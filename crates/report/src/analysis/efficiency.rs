@@ -59,7 +59,7 @@ impl<'a> Efficiency<'a> {
         let share = |time: fn(&Slot) -> f64| efficiency.slots().map(time).sum::<f64>() / available;
         let (useful, in_mpi) = (share(|slot| slot.useful), share(|slot| slot.mpi));
         let (omp_wait, serial_idle) = (share(|slot| slot.omp_wait), share(|slot| slot.omp_idle));
-        let behind_mpi = |team: &Team| team.serial_mpi * (team.slots.len() - 1) as f64;
+        let behind_mpi = |team: &Team| team.serial_mpi * team.openmp_workers().count() as f64;
         let serial_idle_in_mpi = efficiency.teams.iter().map(behind_mpi).sum::<f64>() / available;
         let other = (1.0 - useful - in_mpi - omp_wait - serial_idle).max(0.0);
         efficiency.shares = Some(TimeShares {

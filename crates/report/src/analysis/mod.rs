@@ -17,6 +17,7 @@ pub use omp_regions::{ParallelRegion, parallel_regions};
 pub use outliers::{Outlier, Outliers};
 pub use scaling::{Point, Scaling};
 pub use spread::Spread;
+pub(crate) use team::main_stands_by;
 pub use team::{Slot, Team};
 pub use totals::{EventTotal, Sum, event_totals};
 

@@ -3,9 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use perfsuite_format::Role;
+use perfsuite_format::{Role, SLOTS_OF_A_LEADER};
 
 use crate::job::{Process, Thread, Times};
+
+/// A main thread that is on a CPU for less than this share of its window only waits.
+const WAITING: f64 = 0.1;
 
 /// The time, within the window, of the threads that held one place one after another.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -16,6 +19,8 @@ pub struct Slot {
     pub mpi: f64,
     pub omp_wait: f64,
     pub omp_idle: f64,
+    /// In an OpenMP team that another thread leads.
+    pub is_openmp_worker: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +30,7 @@ pub struct Team<'a> {
     pub window: f64,
     /// The time that its main thread spent outside MPI, if MPI was timed.
     pub outside_mpi: Option<f64>,
-    /// The main thread's comes first. Empty if useful time is unknown.
+    /// A leader's comes first, usually the main thread's. Empty if useful time is unknown.
     pub slots: Vec<Slot>,
     /// The time in which the main thread computed while all OpenMP workers were idle.
     pub serial: f64,
@@ -43,13 +48,36 @@ impl<'a> Team<'a> {
         let window =
             single.filter_map(|one| process.times(one).window).fold(times.window?, f64::max);
         let slots = if times.useful.is_some() { slots(process, window) } else { Vec::new() };
-        let least_idle = slots.iter().skip(1).map(|slot| slot.omp_idle).reduce(f64::min);
+        let least_idle = workers(&slots).map(|slot| slot.omp_idle).reduce(f64::min);
         let serial_mpi = (times.mpi.unwrap_or(0.0) - main.mpi_in_parallel).max(0.0);
         let serial_mpi = serial_mpi.min(least_idle.unwrap_or(0.0));
         let serial = least_idle.map_or(0.0, |idle| (idle - serial_mpi).clamp(0.0, slots[0].useful));
         let outside_mpi = times.mpi.map(|mpi| (window - mpi).max(0.0));
         Some(Self { process, window, outside_mpi, slots, serial, serial_mpi })
     }
+
+    pub fn openmp_workers(&self) -> impl Iterator<Item = &Slot> {
+        workers(&self.slots)
+    }
+}
+
+fn workers(slots: &[Slot]) -> impl Iterator<Item = &Slot> {
+    slots.iter().filter(|slot| slot.is_openmp_worker)
+}
+
+fn leads(slot: u32) -> bool {
+    slot.is_multiple_of(SLOTS_OF_A_LEADER)
+}
+
+/// Whether the main thread only waits for others, which lead all the teams.
+pub(crate) fn main_stands_by(process: &Process) -> bool {
+    let members = process.threads.iter().filter(|thread| thread.role() == Role::OpenMp);
+    let lowest = members.filter_map(|thread| thread.record.as_ref()?.team_slot).min();
+    let waits = |main| {
+        let times = process.times(main);
+        times.window_cpu < times.window.map(|window| WAITING * window)
+    };
+    lowest.is_some_and(leads) && process.main_thread().is_some_and(waits)
 }
 
 pub(crate) fn counts_in_balance(process: &Process, thread: &Thread) -> bool {
@@ -73,7 +101,13 @@ fn slots(process: &Process, window: f64) -> Vec<Slot> {
             None => unnumbered.push((record.started, record.started + record.life.wall, times)),
         }
     }
-    let mut slots: Vec<_> = numbered.into_values().collect();
+    if numbered.len() > 1 && main_stands_by(process) {
+        numbered.remove(&0);
+    }
+    let numbered = numbered.into_iter();
+    let mut slots: Vec<_> =
+        numbered.map(|(number, slot)| Slot { is_openmp_worker: !leads(number), ..slot }).collect();
+    let unnumbered_slot = Slot { is_openmp_worker: process.uses_openmp(), ..Slot::default() };
 
     // A thread with no number takes the place of one that has ended, as in a pool.
     unnumbered.sort_by_key(|&(started, ..)| started);
@@ -85,7 +119,7 @@ fn slots(process: &Process, window: f64) -> Vec<Slot> {
                 index
             }
             _ => {
-                slots.push(Slot::default());
+                slots.push(unnumbered_slot);
                 slots.len() - 1
             }
         };
@@ -95,15 +129,13 @@ fn slots(process: &Process, window: f64) -> Vec<Slot> {
 
     // Which places the folded threads held is not recorded.
     if !folded.is_empty() && slots.len() == 1 {
-        slots.push(Slot::default());
+        slots.push(unnumbered_slot);
     }
     let share = 1.0 / (slots.len() - 1).max(1) as f64;
     for slot in &mut slots[1..] {
         folded.iter().for_each(|times| slot.add(times, share));
     }
-    for (index, slot) in slots.iter_mut().enumerate() {
-        slot.fit(window, process.uses_openmp() && index > 0);
-    }
+    slots.iter_mut().for_each(|slot| slot.fit(window));
     slots
 }
 
@@ -120,13 +152,13 @@ impl Slot {
 
     /// Threads of nested teams can overlap in a slot, yet no slot has more time than the window.
     /// An OpenMP worker's slot is idle whenever it is not in a region, even with no thread in it.
-    fn fit(&mut self, window: f64, is_openmp_worker: bool) {
+    fn fit(&mut self, window: f64) {
         let mut left = window;
         for time in [&mut self.useful, &mut self.mpi, &mut self.omp_wait] {
             *time = time.min(left);
             left -= *time;
         }
-        self.omp_idle = if is_openmp_worker { left } else { self.omp_idle.min(left) };
+        self.omp_idle = if self.is_openmp_worker { left } else { self.omp_idle.min(left) };
         self.wall = self.wall.min(window);
     }
 }

@@ -63,7 +63,7 @@ fn all(analysis: &Analysis) -> Option<Vec<Loss>> {
     let losses = [
         (Cause::RankImbalance, slowest_outside_mpi - outside_mpi),
         (Cause::Communication, 1.0 - slowest_outside_mpi),
-        (Cause::Serial, share(|team| team.serial * (team.slots.len() - 1) as f64)),
+        (Cause::Serial, share(|team| team.serial * team.openmp_workers().count() as f64)),
         (Cause::ThreadImbalance, shares.omp_wait * uneven + share(uneven_work)),
         (Cause::Synchronisation, shares.omp_wait * (1.0 - uneven)),
         (Cause::OffCpu, share(off_cpu)),
@@ -79,7 +79,7 @@ fn useful(team: &Team) -> Option<Spread> {
 /// team that is smaller in some regions than in others.
 fn uneven_work(team: &Team) -> f64 {
     if team.process.uses_openmp() {
-        let idle = Spread::of(team.slots.iter().skip(1).map(|slot| slot.omp_idle));
+        let idle = Spread::of(team.openmp_workers().map(|slot| slot.omp_idle));
         return idle.map_or(0.0, |idle| idle.total - idle.min * idle.count as f64);
     }
     useful(team).map_or(0.0, |useful| useful.max * useful.count as f64 - useful.total)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use perfsuite_format::Role;
 
 use super::Advice;
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, main_stands_by};
 use crate::job::{Process, Thread};
 use crate::words;
 
@@ -101,7 +101,7 @@ fn in_need_of_a_cpu(process: &Process) -> Vec<&Thread> {
         process.threads.iter().filter(|one| one.role() != Role::Helper && one.stands_for() == 1);
     if process.uses_openmp() {
         let slot = |thread: &Thread| match thread.role() {
-            Role::Main => Some(0),
+            Role::Main => (!main_stands_by(process)).then_some(0),
             _ => thread.record.as_ref()?.team_slot,
         };
         let slots: BTreeMap<_, _> = single.filter_map(|one| Some((slot(one)?, one))).collect();
