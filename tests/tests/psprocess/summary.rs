@@ -88,6 +88,18 @@ fn a_main_thread_counts_beside_another_leader_only_if_it_runs() {
 }
 
 #[test]
+fn a_team_that_seldom_runs_neither_dilutes_the_others_nor_crowds_them() {
+    let leader = last_thread(openmp([0.0; 3], [0.0; 3]).thread(Role::OpenMp, [0.0; 3]), |thread| {
+        (thread.team_slot, thread.life.cpu) = (Some(10_000), time(0.5));
+    });
+    let worker = leader.thread(Role::OpenMp, [0.0, 0.0, 9.5]);
+    let process = last_thread(worker, |thread| thread.team_slot = Some(10_001));
+    let report = job([bound(process, "0-1")]).json("job");
+    assert_near(&report["efficiency"]["parallel"], 1.0);
+    assert_eq!(report["advice"], json!([]));
+}
+
+#[test]
 fn without_openmp_workers_count_by_cpu_time_and_follow_one_another() {
     let worker = |process: Made, started: f64| {
         last_thread(process.thread(Role::Worker, [0.0; 3]), |thread| {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod efficiency;
+pub(crate) mod leaders;
 mod named_regions;
 mod omp_regions;
 mod outliers;
@@ -17,7 +18,6 @@ pub use omp_regions::{ParallelRegion, parallel_regions};
 pub use outliers::{Outlier, Outliers};
 pub use scaling::{Point, Scaling};
 pub use spread::Spread;
-pub(crate) use team::main_stands_by;
 pub use team::{Slot, Team};
 pub use totals::{EventTotal, Sum, event_totals};
 

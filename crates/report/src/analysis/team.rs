@@ -3,12 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use perfsuite_format::{Role, SLOTS_OF_A_LEADER};
+use perfsuite_format::Role;
 
+use super::leaders::{counted_slots, leads, slot_of};
 use crate::job::{Process, Thread, Times};
-
-/// A main thread that is on a CPU for less than this share of its window only waits.
-const WAITING: f64 = 0.1;
 
 /// The time, within the window, of the threads that held one place one after another.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -65,21 +63,6 @@ fn workers(slots: &[Slot]) -> impl Iterator<Item = &Slot> {
     slots.iter().filter(|slot| slot.is_openmp_worker)
 }
 
-fn leads(slot: u32) -> bool {
-    slot.is_multiple_of(SLOTS_OF_A_LEADER)
-}
-
-/// Whether the main thread only waits for others, which lead all the teams.
-pub(crate) fn main_stands_by(process: &Process) -> bool {
-    let members = process.threads.iter().filter(|thread| thread.role() == Role::OpenMp);
-    let lowest = members.filter_map(|thread| thread.record.as_ref()?.team_slot).min();
-    let waits = |main| {
-        let times = process.times(main);
-        times.window_cpu < times.window.map(|window| WAITING * window)
-    };
-    lowest.is_some_and(leads) && process.main_thread().is_some_and(waits)
-}
-
 pub(crate) fn counts_in_balance(process: &Process, thread: &Thread) -> bool {
     match thread.role() {
         Role::Main | Role::OpenMp => true,
@@ -89,20 +72,20 @@ pub(crate) fn counts_in_balance(process: &Process, thread: &Thread) -> bool {
 }
 
 fn slots(process: &Process, window: f64) -> Vec<Slot> {
-    let mut numbered = BTreeMap::from([(0, Slot::default())]);
+    let (mut numbered, counts) = (BTreeMap::<u32, Slot>::new(), counted_slots(process));
     let (mut unnumbered, mut folded) = (Vec::new(), Vec::new());
     for thread in process.threads.iter().filter(|thread| counts_in_balance(process, thread)) {
         let (Some(record), times) = (&thread.record, process.times(thread)) else { continue };
-        let number = if record.role == Role::Main { Some(0) } else { record.team_slot };
-        match number {
+        match slot_of(thread) {
             _ if times.window == Some(0.0) => {}
             _ if record.stands_for > 1 => folded.push(times),
+            Some(number) if !counts(number) => {}
             Some(number) => numbered.entry(number).or_default().add(&times, 1.0),
             None => unnumbered.push((record.started, record.started + record.life.wall, times)),
         }
     }
-    if numbered.len() > 1 && main_stands_by(process) {
-        numbered.remove(&0);
+    if counts(0) || numbered.is_empty() {
+        numbered.entry(0).or_default();
     }
     let numbered = numbered.into_iter();
     let mut slots: Vec<_> =

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use perfsuite_format::Role;
 
 use super::Advice;
-use crate::analysis::{Analysis, main_stands_by};
+use crate::analysis::Analysis;
+use crate::analysis::leaders::{counted_slots, slot_of};
 use crate::job::{Process, Thread};
 use crate::words;
 
@@ -100,10 +101,8 @@ fn in_need_of_a_cpu(process: &Process) -> Vec<&Thread> {
     let single =
         process.threads.iter().filter(|one| one.role() != Role::Helper && one.stands_for() == 1);
     if process.uses_openmp() {
-        let slot = |thread: &Thread| match thread.role() {
-            Role::Main => (!main_stands_by(process)).then_some(0),
-            _ => thread.record.as_ref()?.team_slot,
-        };
+        let counts = counted_slots(process);
+        let slot = |thread| slot_of(thread).filter(|&slot| counts(slot));
         let slots: BTreeMap<_, _> = single.filter_map(|one| Some((slot(one)?, one))).collect();
         return slots.into_values().collect();
     }

@@ -1,0 +1,36 @@
+//! Which OpenMP teams count in a process where several threads lead them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use perfsuite_format::{Role, SLOTS_OF_A_LEADER};
+
+use crate::job::{Process, Thread};
+
+/// A team that runs for less than this share of the window would only dilute the others: it may be
+/// a main thread that waits for them, or a library's thread that is seldom needed.
+const LEAST_ACTIVITY: f64 = 0.1;
+
+pub fn leads(slot: u32) -> bool {
+    slot.is_multiple_of(SLOTS_OF_A_LEADER)
+}
+
+pub fn slot_of(thread: &Thread) -> Option<u32> {
+    if thread.role() == Role::Main { Some(0) } else { thread.record.as_ref()?.team_slot }
+}
+
+/// Tells whether a slot is in a team that counts. If none runs for long enough, all do.
+pub fn counted_slots(process: &Process) -> impl Fn(u32) -> bool {
+    let mut activity = BTreeMap::<u32, f64>::new();
+    for thread in &process.threads {
+        let (Some(slot), times) = (slot_of(thread), process.times(thread)) else { continue };
+        // A leader's sleep cannot be told from its work, except by the CPU.
+        let in_regions = [times.useful, times.mpi, times.omp_wait].into_iter().flatten().sum();
+        *activity.entry(slot).or_default() +=
+            if leads(slot) { times.window_cpu.unwrap_or(0.0) } else { in_regions };
+    }
+    let window = process.main_thread().and_then(|main| process.times(main).window);
+    let active =
+        activity.into_iter().filter(|&(_, time)| time >= LEAST_ACTIVITY * window.unwrap_or(0.0));
+    let teams: BTreeSet<_> = active.map(|(slot, _)| slot / SLOTS_OF_A_LEADER).collect();
+    move |slot| teams.is_empty() || teams.contains(&(slot / SLOTS_OF_A_LEADER))
+}
