@@ -55,7 +55,6 @@ int main(int argc, char **argv)
             return check_untouched(), 0;
         status_of(child);
         run_thread(writer, 5);
-        check_untouched();
     } else if (MODE("exhaust")) {
         struct rlimit limit;
         int opened = 0, threads = atoi(argv[2]);

@@ -135,8 +135,6 @@ int main(int argc, char **argv)
         run_on_tiny_stack(exit_process, 7);
     } else if (MODE("many")) {
         struct rusage usage;
-        for (int i = 0; argc > 3 && i < atoi(argv[3]); i++)
-            start_thread(linger, 0);
         for (int i = 0; i < atoi(argv[2]); i++)
             run_thread(writer, 1);
         getrusage(RUSAGE_SELF, &usage);

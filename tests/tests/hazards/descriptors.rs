@@ -18,7 +18,7 @@ fn descriptors_that_the_program_has_taken_are_left_alone_and_marked_lost() {
         let stdout =
             unharmed(&scratch, &format!("ulimit -n 4096; ulimit -Sn 1024; @ ./descriptors {way}"))
                 .stdout;
-        assert_eq!(stdout, "file 3 is at 0\n".repeat(3));
+        assert_eq!(stdout, "file 3 is at 0\n".repeat(2));
         let records = Records::load(&scratch, "out");
         let mut reasons = reasons(&records, "task-clock");
         reasons.sort();

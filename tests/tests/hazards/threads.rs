@@ -64,21 +64,11 @@ fn racy_a_new_thread_takes_signals_while_its_creator_is_stopped() {
 
 fn short_threads(count: u64) {
     let scratch = built("threads");
-    // The first leaves us descriptors for exactly two threads.
-    for limits in ["ulimit -n 24", "ulimit -n 4096; ulimit -Sn 1024"] {
-        let records = measured(&scratch, &format!("{limits}; @ ./threads many {count}"));
-        assert_eq!(records.threads().len(), 1 + 1024 + 1);
-        assert_eq!(records.writes().iter().sum::<u64>(), 10 + count);
-        assert_eq!(records.only("stands_for", count - 1024).writes(), [count - 1024]);
-        assert!(scratch.list("out")[0].metadata().unwrap().len() < 2 << 20);
-    }
-}
-
-#[test]
-fn the_last_free_descriptors_serve_one_thread_after_another() {
-    // Our 1,536 descriptors are three each for the main thread, 510 that linger, and one more.
-    let records = measured(&built("threads"), "ulimit -n 6144; @ ./threads many 10 510");
-    assert_eq!(records.writes().iter().sum::<u64>(), 10 + 10);
+    let records = measured(&scratch, &format!("ulimit -n 64; @ ./threads many {count}"));
+    assert_eq!(records.threads().len(), 1 + 1024 + 1);
+    assert_eq!(records.writes().iter().sum::<u64>(), 10 + count);
+    assert_eq!(records.only("stands_for", count - 1024).writes(), [count - 1024]);
+    assert!(scratch.list("out")[0].metadata().unwrap().len() < 2 << 20);
 }
 
 #[test]

@@ -19,12 +19,7 @@ use super::{Word, memory};
 const HIGHEST_FLOOR: u64 = 32_768;
 const FLOOR_UNDER_HUGE_LIMITS: u64 = 8_192;
 const MOST_ABOVE_SOFT_LIMIT: u64 = 100_003;
-/// With so many numbers to spare, nobody misses those of one more thread.
-const AMPLE_ROOM: u64 = 1_024;
 
-/// Of the latest room, and the highest number that any room has given out.
-static CEILING: Word = Word::new(0);
-static HIGHEST: Word = Word::new(0);
 /// While the limit is raised: what it was raised to, and from. For a child forked at that moment.
 static RAISED_TO: Word = Word::new(0);
 static RAISED_FROM: Word = Word::new(0);
@@ -68,15 +63,12 @@ impl Room {
             let to = Rlimit { current: Some(ceiling), ..limit };
             Some(Raised { from: prlimit(None, Resource::Nofile, to).ok()?, to })
         });
-        CEILING.set(raised.as_ref().and(raise_to).unwrap_or(soft));
         Self { floor: floor as i32, raised }
     }
 
     /// A copy of `file` under a number of ours.
     pub fn lift(&self, file: &File) -> Result<File, Errno> {
-        let fd = fcntl_dupfd_cloexec(file.as_fd(), self.floor)?.into_raw_fd();
-        HIGHEST.set(HIGHEST.get().max(fd as u64));
-        Ok(File::own(fd))
+        fcntl_dupfd_cloexec(file.as_fd(), self.floor).map(|fd| File::own(fd.into_raw_fd()))
     }
 }
 
@@ -90,10 +82,6 @@ impl Drop for Room {
             let _ = prlimit(None, Resource::Nofile, found);
         }
     }
-}
-
-pub fn room_is_ample() -> bool {
-    CEILING.get() > HIGHEST.get() + AMPLE_ROOM
 }
 
 /// Runs `work` where it can open a file, even if the program has used up its descriptors: then it

@@ -22,7 +22,7 @@ impl Session {
         crate::callgrind::set_working(false);
         self.locked(|pass, state| {
             self.record_all(pass, state, ending, code);
-            self.slots.spare.take();
+            self.slots.take_spare();
             if !std::mem::replace(&mut state.finished, true) {
                 self.note_unmeasured_threads(state);
             }

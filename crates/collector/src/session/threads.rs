@@ -10,7 +10,7 @@ use crate::callgrind;
 use crate::counters::{self, Descriptor, Target};
 use crate::os::clock::{self, Instant};
 use crate::os::gate::Pass;
-use crate::os::{self, Word, descriptors};
+use crate::os::{self, Word};
 use crate::thread::ledger::{Ledger, Look, Tenancy};
 use crate::thread::{self, Slot};
 use crate::usage::IoMark;
@@ -41,8 +41,7 @@ impl Session {
     }
 
     pub(super) fn release_inherited_slots(&self, pass: &Pass, state: &mut State) {
-        self.slots.spare.take();
-        self.slots.unclosed.take();
+        self.slots.take_spare();
         for slot in self.slots.iter() {
             slot.descriptors.iter().for_each(Descriptor::close_inherited);
             slot.ledger.get(pass).sampler.forget_parent();
@@ -84,7 +83,7 @@ impl Session {
 
     /// Before a thread is created. With a slot, `thread_created` or `thread_not_created` must follow.
     pub fn reserve_thread(&self) -> Option<&'static Slot> {
-        self.slots.spare.take().or_else(|| {
+        self.slots.take_spare().or_else(|| {
             self.locked(|pass, state| {
                 let wanted = self.settings.threads && !state.finished;
                 wanted.then(|| self.take_slot(pass, state)).flatten()
@@ -108,17 +107,7 @@ impl Session {
         if released.is_none() {
             slot.start.release(|| ());
         }
-        self.close_ended_thread();
         self.staff_drainer();
-    }
-
-    /// Nobody waits for this, as they would if a thread that is being joined closed its own counters.
-    fn close_ended_thread(&self) {
-        let Some(slot) = self.slots.unclosed.take() else { return };
-        slot.close_counters();
-        if let Some(other) = self.slots.spare.keep(slot) {
-            self.locked(|pass, state| free(pass, state, other));
-        }
     }
 
     /// The caller has made a thread that got no slot.
@@ -148,24 +137,18 @@ impl Session {
         thread::set_current(None);
         self.locked(|pass, state| {
             slot.ledger.get(pass).advance(slot, state.open_scopes(), Look::FromWithin);
+            // Closing later would spare whoever joins it a wait, but would look like a leak to them.
+            // A leader that went first would have the kernel regroup its siblings.
+            slot.descriptors.iter().rev().for_each(Descriptor::close);
             self.stop_sampling(pass, state, slot);
             let_go(slot);
             slot.ledger.get(pass).entry.tenancy = Tenancy::Ended;
-            if slot.role() == Role::Main || state.finished {
-                return slot.close_counters();
-            }
-            if !self.record_ended_thread(pass, state, slot) {
-                self.fold(pass, state, slot);
-            }
-            vacate(pass, slot, Tenancy::Reserved);
-            let to_close = if descriptors::room_is_ample() {
-                self.slots.unclosed.keep(slot)
-            } else {
-                Some(slot)
-            };
-            if let Some(slot) = to_close {
-                slot.close_counters();
-                free(pass, state, slot);
+            if slot.role() != Role::Main && !state.finished {
+                if !self.record_ended_thread(pass, state, slot) {
+                    self.fold(pass, state, slot);
+                }
+                vacate(pass, slot, Tenancy::Reserved);
+                self.slots.keep_spare(slot).inspect(|other| free(pass, state, other));
             }
         });
         self.staff_drainer();

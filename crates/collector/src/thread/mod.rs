@@ -128,12 +128,6 @@ impl Slot {
         counters::start(self.shape.plan, self.descriptors);
     }
 
-    pub(crate) fn close_counters(&self) {
-        let _errno = KeepErrno::new();
-        // A leader that went first would have the kernel regroup its siblings.
-        self.descriptors.iter().rev().for_each(Descriptor::close);
-    }
-
     /// Readies the slot of an ended thread for another.
     pub(crate) fn vacate(&self) {
         self.timeline.vacate();
@@ -161,25 +155,8 @@ impl Slot {
 pub(crate) struct Slots {
     first: AtomicPtr<Slot>,
     last: AtomicPtr<Slot>,
-    /// For whichever thread is made next.
-    pub spare: Pocket,
-    /// That of the latest thread to end, whose counters are still open.
-    pub unclosed: Pocket,
-}
-
-/// Holds one reserved slot, which can be had outside the gate.
-#[derive(Default)]
-pub(crate) struct Pocket(AtomicPtr<Slot>);
-
-impl Pocket {
-    /// Returns the slot that it replaces.
-    pub fn keep(&self, slot: &'static Slot) -> Option<&'static Slot> {
-        slot_at(self.0.swap(std::ptr::from_ref(slot).cast_mut(), Ordering::AcqRel))
-    }
-
-    pub fn take(&self) -> Option<&'static Slot> {
-        slot_at(self.0.swap(std::ptr::null_mut(), Ordering::AcqRel))
-    }
+    /// One that is reserved for whichever thread is made next, and can be had outside the gate.
+    spare: AtomicPtr<Slot>,
 }
 
 impl Slots {
@@ -192,6 +169,15 @@ impl Slots {
         }
         end.store(pointer, Ordering::Release);
         self.last.store(pointer, Ordering::Release);
+    }
+
+    /// Returns the spare that it replaces.
+    pub fn keep_spare(&self, slot: &'static Slot) -> Option<&'static Slot> {
+        slot_at(self.spare.swap(std::ptr::from_ref(slot).cast_mut(), Ordering::AcqRel))
+    }
+
+    pub fn take_spare(&self) -> Option<&'static Slot> {
+        slot_at(self.spare.swap(std::ptr::null_mut(), Ordering::AcqRel))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &'static Slot> + use<> {
