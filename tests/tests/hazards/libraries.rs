@@ -163,7 +163,8 @@ fn a_constructor_under_dlopen_can_wait_for_threads_that_reach_our_hooks() {
     library().flags("-DINNER").named("inner.so").build(&scratch);
     library().flags("./inner.so").named("outer.so").build(&scratch);
     let records = measured(&scratch, "OMP_WAIT_POLICY=passive @ ./load keep ./outer.so");
-    assert_eq!(records.only("role", "openmp").threads().len(), 1);
+    // The constructor's thread leads the team, and has one worker.
+    assert_eq!(records.only("role", "openmp").threads().len(), 2);
 }
 
 #[test]
