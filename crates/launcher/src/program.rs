@@ -23,17 +23,16 @@ impl Program {
     /// In PATH, and then, as PerfSuite did, in the current directory.
     pub fn find(arguments: Vec<OsString>) -> Result<Self, LaunchError> {
         let name = arguments.first().cloned().unwrap_or_default();
-        let search = std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into());
-        let as_typed = name.as_bytes().contains(&b'/').then(|| PathBuf::from(&name));
-        let directories =
-            as_typed.is_none().then(|| std::env::split_paths(&search).chain([PathBuf::new()]));
-        let files = directories
-            .into_iter()
-            .flatten()
-            .map(|directory| Path::new(".").join(directory).join(&name));
-        let candidates = as_typed.into_iter().chain(files.filter(|file| file.is_file()));
+        let as_typed = name.as_bytes().contains(&b'/');
+        let candidates: Vec<PathBuf> = if as_typed {
+            vec![name.clone().into()]
+        } else {
+            let path = std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into());
+            let directories = std::env::split_paths(&path).chain([PathBuf::new()]);
+            directories.map(|directory| Path::new(".").join(directory).join(&name)).collect()
+        };
         let mut refusal = None;
-        for path in candidates {
+        for path in candidates.into_iter().filter(|path| as_typed || path.is_file()) {
             match accessat(CWD, &path, Access::EXEC_OK, AtFlags::empty()) {
                 Ok(()) => return Ok(Self { path, arguments }),
                 Err(cause) => {

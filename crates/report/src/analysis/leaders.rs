@@ -22,7 +22,8 @@ pub fn slot_of(thread: &Thread) -> Option<u32> {
 pub fn counted_slots(process: &Process) -> impl Fn(u32) -> bool {
     let mut activity = BTreeMap::<u32, f64>::new();
     for thread in &process.threads {
-        let (Some(slot), times) = (slot_of(thread), process.times(thread)) else { continue };
+        let Some(slot) = slot_of(thread) else { continue };
+        let times = process.times(thread);
         // A leader's sleep cannot be told from its work, except by the CPU.
         let in_regions = [times.useful, times.mpi, times.omp_wait].into_iter().flatten().sum();
         *activity.entry(slot).or_default() +=
