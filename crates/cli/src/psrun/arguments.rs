@@ -24,7 +24,7 @@ pub fn command(mode: Mode) -> clap::Command {
 }
 
 const NOTES: &str = "\
-Read the files with psprocess. An option sets the variable in brackets. Without an option, PS_HWPC=off \
+Read the files with psprocess. An option sets the variable in brackets. Some have no option: PS_HWPC=off \
 measures nothing, PS_RUN_ID names the run, and PS_DEBUG=on prints the name of each file written.
 
 Exit status: the program's; 125 for the launcher's own errors; 126 if the program cannot be run; 127 if \
