@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use perfsuite_format::{Io, Usage};
 
@@ -47,11 +48,15 @@ pub fn from_rusage(usage: &libc::rusage) -> Usage {
     }
 }
 
+pub fn user_and_system(usage: &libc::rusage) -> [Duration; 2] {
+    [usage.ru_utime, usage.ru_stime]
+        .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000))
+}
+
 /// With fewer system calls than it takes to ask about any thread.
 pub fn of_this_thread() -> (CpuTime, Usage) {
     let (total_ns, usage) = (clock::own_cpu_ns(), resource_usage(libc::RUSAGE_THREAD));
-    let [user, system] = [usage.ru_utime, usage.ru_stime]
-        .map(|time| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64);
+    let [user, system] = user_and_system(&usage).map(|time| time.as_micros() as u64);
     (
         CpuTime { total_ns, system_ns: clock::proportion(total_ns, system, user + system) },
         from_rusage(&usage),

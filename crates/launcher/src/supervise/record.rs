@@ -37,8 +37,7 @@ impl Job<'_> {
         let identity = Identity::of(image, &arguments, self.settings.md5.then_some(image));
         let annotation = environment::text(variable::ANNOTATION);
         let annotation = annotation.as_ref().map(|text| text as &dyn Display);
-        let [user, system] = [end.usage.ru_utime, end.usage.ru_stime]
-            .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000));
+        let [user, system] = usage::user_and_system(&end.usage);
         let subject = Subject { pid: end.pid, thread: Some(0), annotation, wall, user, system };
         let process = process(totals, &identity, placement, user + system);
         let thread = Thread::<&str> {
